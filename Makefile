@@ -1,0 +1,40 @@
+# Every target builds the environment it needs in .venv, from Python 3.11 or later alone.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint test-slow bench generated
+
+demo: $(VENV)/.product
+	$(BIN)/prespec demo
+
+test: lint
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-slow: $(VENV)/.tools
+	$(BIN)/pytest -q -n auto -m slow
+
+bench: $(VENV)/.tools
+	$(BIN)/python -m compileall -q engine
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+# Rewrites schemas/ and docs/spec.md from the models.
+generated: $(VENV)/.product
+	$(BIN)/python -m prespec.spec.export .
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.tools: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@ $(VENV)/.product

@@ -1,0 +1,1 @@
+"""The analysis kinds, one folder each."""

@@ -1,0 +1,1 @@
+"""Evaluating a spec, and the protocol around it: lock, run once, verify."""

@@ -1,0 +1,1 @@
+"""Preconditions on labels, counts and missingness. No gate is given an outcome's value."""

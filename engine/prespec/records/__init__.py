@@ -1,0 +1,1 @@
+"""What is written to `locks/`, and how it gets there durably."""

@@ -1,0 +1,1 @@
+"""Numerics on arrays and frames. Nothing here knows of a spec or touches the disk."""

@@ -1,0 +1,1 @@
+"""Declaring, reading and preparing datasets and panels."""
