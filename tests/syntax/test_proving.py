@@ -121,6 +121,11 @@ def test_one_changed_threshold_among_two_hundred_rules_is_decided(shape):
     assert not implies(new, old, ranges)
 
 
+def test_one_changed_threshold_among_many_alternatives_is_decided():
+    shared = " or ".join(f"x{i} > 1" for i in range(100))
+    assert implies(rules(f"{shared} or y > 2"), rules(f"{shared} or y > 1"), {})
+
+
 def test_a_question_that_is_too_hard_gets_the_unproved_answer():
     pigeons = [" or ".join(f"x{i} == {hole}" for hole in range(11)) for i in range(12)]
     apart = [f"x{i} != x{j}" for i, j in itertools.combinations(range(12), 2)]

@@ -5,8 +5,7 @@ comparison on an unknown. Arithmetic is exact, on each float's shortest decimal 
 """
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from numbers import Integral
 
@@ -16,12 +15,6 @@ Values = Mapping[Reference, float | bool | None]
 _Span = tuple[Fraction, Fraction]
 """The least and greatest that a quantity may be. They are equal unless something is allowed to move."""
 
-_ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-}
 _SIGNS = {"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}, "==": {0}, "!=": {-1, 1}}
 """The signs of `left - right` that satisfy each comparison."""
 
@@ -107,5 +100,9 @@ def _span(node: Quantity, values: Values, errors: Mapping[Reference, float]) -> 
 def _combined(left: _Span | None, symbol: str, right: _Span | None) -> _Span | None:
     if left is None or right is None or (symbol == "/" and right[0] <= 0 <= right[1]):
         return None
-    ends = [_ARITHMETIC[symbol](a, b) for a in set(left) for b in set(right)]
+    if symbol == "+":
+        return left[0] + right[0], left[1] + right[1]
+    if symbol == "-":
+        return left[0] - right[1], left[1] - right[0]
+    ends = [a * b if symbol == "*" else a / b for a in set(left) for b in set(right)]
     return min(ends), max(ends)

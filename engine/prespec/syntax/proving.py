@@ -100,6 +100,12 @@ class _Question:
     def excludes(self, case: Formula) -> bool:
         """Whether the premises that bear on a case rule it out."""
         related = [premise for name in self._groups_touching(variables(case)) for premise in self._groups[name]]
+        # Two long `or`s that differ in one place would otherwise be split on everything they share.
+        denied = set(cases(negated(case)))
+        for index, premise in enumerate(related):
+            if len(options := cases(premise)) > 1:
+                self._solver.spend(5 * len(options))
+                related[index] = some(option for option in options if option not in denied)
         return self._solver.refutes([case, *reversed(related)])
 
     def is_absurd(self) -> bool:
