@@ -1,0 +1,194 @@
+"""Where the header, rows and fields of a text table are. Imports nothing numerical.
+
+The declared columns identify the header line and its separator, so neither is guessed. No message quotes a line: any
+line may be data.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+
+from prespec.errors import DataError, counted, listed
+from prespec.tables.cells import clean, loose, unguard
+from prespec.tables.unpacking import Reading
+
+MAX_HEADER_LINE = 1_000
+MAX_HEADER_OFFSET = 2_000_000  # bytes above the header
+
+ONE_COLUMN = "\x1f"  # stands in for the separator of a file that has none, whose commas belong to its cells
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t| ]*[\r\n]', re.IGNORECASE)
+_SPLIT_NUMBER = re.compile(r"(?:^|,)[+-]?[0-9]+,[0-9]+(?:\.[0-9]+)?(?:,|$)")
+
+
+@dataclass(frozen=True, repr=False)
+class Layout:
+    """A text table whose header has been found. `start` and `first_line` are where the lines below it begin."""
+
+    text: bytes
+    name: str
+    separator: str
+    header_line: int
+    start: int
+    first_line: int
+    width: int
+    positions: dict[str, int]
+    row_names: bool = False
+
+    @property
+    def reading(self) -> Reading:
+        reading: Reading = {"separator": _SEPARATORS.get(self.separator, "none"), "header_line": self.header_line}
+        return reading | ({"row_names": "first column"} if self.row_names else {})
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row that is not empty, with its line number. A row of another width is refused."""
+        for line, fields in self.records():
+            if len(fields) != self.width:
+                raise self.ragged(line, len(fields))
+            yield line, fields
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """The same, whatever their width."""
+        start, line = self.start, self.first_line
+        while start < len(self.text):
+            if (record := _record(self.text, start, self.separator)) is None:
+                raise DataError(
+                    f"{self.name}: line {line} has a quote that is not closed at the end of its field",
+                    'close the quote; inside a quoted field, write a quote as `""`',
+                )
+            fields, start, lines = record
+            if "".join(fields).strip():
+                yield line, fields
+            line += lines
+
+    def ragged(self, line: int, width: int) -> DataError:
+        return DataError(
+            f"{self.name}: line {line} has {counted(width, 'field')}, where the table has {self.width}",
+            "put quotes around a cell that holds the separator, such as a number with a comma"
+            if width > self.width
+            else "give every row all its fields, and remove notes below the header; the file may also be cut short",
+        )
+
+
+def match_columns(header: Sequence[str], wanted: Collection[str]) -> dict[str, list[int]]:
+    """Where each wanted name stands in a header: as it is spelt, or failing that in another case or spacing."""
+    exact: dict[str, list[int]] = {}
+    near: dict[str, list[int]] = {}
+    for position, text in enumerate(header):
+        if (text := unguard(clean(text))) in wanted:
+            exact.setdefault(text, []).append(position)
+        else:
+            near.setdefault(loose(text), []).append(position)
+    return {name: found for name in wanted if (found := exact.get(name) or near.pop(loose(name), None))}
+
+
+def locate(header: Sequence[str], required: Collection[str], optional: Collection[str], where: str) -> dict[str, int]:
+    """The position of each column in a header. A column that is absent or repeated is refused."""
+    found = match_columns(header, dict.fromkeys((*required, *optional)))
+    if absent := [name for name in required if name not in found]:
+        import difflib
+
+        taken = {position for positions in found.values() for position in positions}
+        others = {loose(text): clean(text) for position, text in enumerate(header) if position not in taken}
+        near = difflib.get_close_matches(loose(absent[0]), others, n=1, cutoff=0.7)
+        # One stray match does not make a line the header, and only a header may be quoted.
+        hint = f"is `{others[near[0]]}` meant to be `{absent[0]}`? " if near and 2 * len(found) >= len(required) else ""
+        raise DataError(f"{where} has no column {listed(absent)}", f"{hint}The header must name every declared column")
+    for name, (first, *more) in found.items():
+        if more:
+            raise DataError(
+                f"{where} has the column `{name}` twice, as columns {first + 1} and {more[0] + 1}",
+                "remove or rename one of them",
+            )
+    return {name: positions[0] for name, positions in found.items()}
+
+
+def find_layout(text: bytes, name: str, required: Collection[str], optional: Collection[str] = ()) -> Layout:
+    """Find the first line that names every required column, in UTF-8 text."""
+    header, layout = _find_header(text, name, dict.fromkeys(required))
+    layout = replace(layout, positions=locate(header, required, optional, f"{name}: line {layout.header_line}"))
+    if (first := next(layout.records(), None)) is None:
+        raise DataError(f"{name} has a header, on line {layout.header_line}, but no rows", "export the table again")
+    line, width = first[0], len(first[1])
+    named = max(position for position, cell in enumerate(header) if cell.strip()) + 1
+    if width < named:
+        raise layout.ragged(line, width)
+    fitted = replace(layout, width=width)
+    if width <= len(header):
+        return fitted
+    if all(len(fields) == width for _, fields in layout.records()):
+        if not any("".join(fields[len(header) :]).strip() for _, fields in fitted.rows()):
+            return fitted
+        if width == named + 1 and header[0].strip() and _has_row_names(fitted):
+            return replace(fitted, positions={key: at + 1 for key, at in layout.positions.items()}, row_names=True)
+    raise layout.ragged(line, width)
+
+
+def _has_row_names(layout: Layout) -> bool:
+    """Whether rows one field longer than the header start with R's row names, which are never empty or repeated."""
+    seen = {""}
+    # Unquoted decimal commas would also add a field to every row.
+    doubt = layout.separator == "," and not layout.text.startswith(b'"', layout.start)
+    for _, fields in layout.rows():
+        if fields[0] in seen:
+            return False
+        seen.add(fields[0])
+        doubt = doubt and bool(_SPLIT_NUMBER.search(",".join(fields)))
+    return not doubt
+
+
+def _find_header(text: bytes, name: str, required: Collection[str]) -> tuple[list[str], Layout]:
+    """The line and separator that show most of the required columns."""
+    if not text or text.isspace():
+        raise DataError(f"{name} is empty", "export the table again")
+    separators = [stated[1].decode()] if (stated := _SEP_LINE.match(text)) else list(_SEPARATORS)
+    best: tuple[list[str], Layout] | None = None
+    most, spaces = (0, False), False
+    for line, match in enumerate(islice(_LINE.finditer(text), MAX_HEADER_LINE), 1):
+        # A lone name may be a title, so the search goes on for a line that has other fields too.
+        if most == (len(required), True) or match.start() > MAX_HEADER_OFFSET:
+            break
+        records = [(mark, found) for mark in separators if (found := _record(text, match.start(), mark))]
+        for separator, (fields, end, lines) in sorted(records, key=lambda record: -len(record[1][0])):
+            score = len(match_columns(fields, required)), sum(bool(field.strip()) for field in fields) > 1
+            if score[0] and score > most:
+                separator = separator if len(fields) > 1 else ONE_COLUMN
+                most, best = score, (fields, Layout(text, name, separator, line, end, line + lines, len(fields), {}))
+        if line == 1:
+            spaces = len(match_columns(match[1].decode().replace('"', "").split(), required)) == len(required)
+    if best is None:
+        raise DataError(
+            f"{name} seems to have spaces between its columns"
+            if spaces
+            else f"{name} has no header: none of its first lines names any of the columns {listed(required)}",
+            "the header must name the declared columns, with commas, semicolons, tabs or `|` between them",
+        )
+    return best
+
+
+def _record(text: bytes, start: int, separator: str) -> tuple[list[str], int, int] | None:
+    """The fields of the record at `start`, where it ends, and how many lines it takes. None if a quote is astray."""
+    line = _LINE.match(text, start)
+    assert line is not None, "every position starts a line, if only an empty one"
+    if b'"' not in line[1]:
+        return line[1].decode().split(separator), line.end(), 1
+    fields, lines, pattern = [], 1, _field(separator)
+    while field := pattern.match(text, start):
+        quoted, bare, more = field.groups()
+        if quoted:
+            lines += quoted.count(b"\n") + quoted.count(b"\r") - quoted.count(b"\r\n")
+        fields.append((bare if quoted is None else quoted.replace(b'""', b'"')).decode())
+        start = field.end()
+        if not more:
+            return fields, start, lines
+    return None
+
+
+@cache
+def _field(separator: str) -> re.Pattern[bytes]:
+    return re.compile(
+        rf'(?: *+"((?:[^"]++|"")*+)" *|(?! *")([^{separator}\r\n]*+))(?:([{separator}])|\r\n?|\n|\Z)'.encode()
+    )

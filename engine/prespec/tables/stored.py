@@ -1,0 +1,86 @@
+"""Columns that come with types of their own, from Parquet or a DataFrame, as the text or numbers that a CSV would hold.
+
+Arrow's errors can quote a cell, so none is shown or chained.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prespec.errors import DataError
+from prespec.tables.arrays import Cells, strings, to_numpy
+from prespec.tables.cells import number_text
+from prespec.tables.layout import locate
+from prespec.tables.unpacking import MAX_BYTES, too_large
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CELLS = MAX_BYTES // 8  # a few bytes of Parquet can stand for any number of equal cells
+
+_ARROW_ERRORS = (pa.ArrowException, OSError, ValueError, TypeError, OverflowError)
+
+
+def parquet_columns(
+    content: bytes, name: str, required: Collection[str], optional: Collection[str] = ()
+) -> dict[str, Cells]:
+    import pyarrow.parquet as pq
+
+    with suppress(*_ARROW_ERRORS):
+        file = pq.ParquetFile(pa.BufferReader(content))
+        header, metadata = file.schema_arrow.names, file.metadata
+        wanted = {column: header[at] for column, at in locate(header, required, optional, name).items()}
+        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+        if sum(group.num_rows for group in groups) * len(wanted) > MAX_CELLS:
+            raise DataError(f"{name} holds more than the limit of {MAX_CELLS:,} declared cells", "leave out some rows")
+        chunks, paths = (group.column(at) for group in groups for at in range(group.num_columns)), set(wanted.values())
+        if sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in paths) > MAX_BYTES:
+            raise too_large(name)
+        table = file.read(list(wanted.values()))
+        return {column: table[stored] for column, stored in wanted.items()}
+    raise DataError(f"{name} is a Parquet file that is cut short or damaged", "copy or export it again")
+
+
+def frame_columns(frame: "pd.DataFrame", name: str, required: Collection[str]) -> dict[str, Cells]:
+    """The declared columns of a DataFrame. A named index counts as a column."""
+    import pandas as pd
+
+    levels = [at for at, level in enumerate(frame.index.names) if level is not None and level not in frame.columns]
+    header = [*map(str, frame.columns), *(str(frame.index.names[at]) for at in levels)]
+    found, width = {}, frame.shape[1]
+    for column, at in locate(header, required, (), name).items():
+        series = frame.iloc[:, at] if at < width else pd.Series(frame.index.get_level_values(levels[at - width]))
+        with suppress(*_ARROW_ERRORS):
+            found[column] = pa.array(series, from_pandas=True)
+        if column not in found:  # mixed types, as in a sheet with numbers and notes in one column
+            found[column] = pa.array(map(_text, series), pa.string(), mask=series.isna().to_numpy(), size=len(series))
+    return found
+
+
+def plain(cells: Cells, where: str, *, numeric: bool) -> Cells:
+    """A column as strings, or as float64 if it is stored as numbers and declared `numeric`."""
+    with suppress(*_ARROW_ERRORS):
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        kind = cells.type
+        if pa.types.is_floating(kind) or (numeric and pa.types.is_decimal(kind)):
+            # Through text, a single-precision 0.1 stays 0.1, and still equals a `missing` code or a range's end.
+            cells = cells if kind == pa.float64() else cells.cast(pa.string()).cast(pa.float64())
+            return cells if numeric else strings(map(number_text, to_numpy(cells, np.float64, np.nan).tolist()))
+        if numeric and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+            return cells.cast(pa.float64(), safe=False)
+        if not pa.types.is_duration(kind):  # which would lose its unit
+            cells = cells.cast(pa.string())
+            cells.validate(full=True)
+            if pa.types.is_timestamp(kind) or pa.types.is_decimal(kind):
+                return pc.replace_substring_regex(cells, r"(?: 00:00:00)?(?:\.0+)?$", "", max_replacements=1)
+            return cells
+    raise DataError(f"{where} is not stored as text, numbers, booleans or dates", "convert it to one of these")
+
+
+def _text(value: object) -> str:
+    return number_text(float(value)) if isinstance(value, float) else str(value).encode(errors="replace").decode()
