@@ -85,7 +85,8 @@ def factorise(
     """Factorise terms in fitting order. Each name is in `factors` (codes from 0) or `slopes` (finite numbers).
 
     There must be at least one row. A column counts as aliased when the others explain all but 1e-7 of its length,
-    after centring wherever the model's margins make centring harmless.
+    after centring wherever the model's margins make centring harmless. So a slope's offset is no obstacle in a model
+    with all its margins; in one without, such as `a:x + b:z`, an offset over 1e7 times the spread can cost rank.
     """
     points = _crossed(rows, [*factors.values(), *(np.unique(v, return_inverse=True)[1] for v in slopes.values())])
     row_of = np.empty(points.size, np.intp)
