@@ -51,6 +51,8 @@ def matches(cells: Cells, pattern: str) -> Mask:
 
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.int32]]:
     """The texts that occur, in order of first occurrence, and each cell's position among them. A null is empty."""
+    if not len(cells):  # where `combine_chunks` would call `pa.array`
+        return [], np.empty(0, np.int32)
     encoded = cells.dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()

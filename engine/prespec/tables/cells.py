@@ -46,6 +46,8 @@ _SHAPES = {
     "[-\u2014]+": "has only a dash",
     ".*[$€£¥].*": "has a currency sign",
     "[0-9]+([-/])[0-9]+\\1[0-9]+.*|[0-9]+-[A-Za-z]{3}": "has what looks like a date",
+    r"\([0-9., ]+\)|[0-9., ]+-": "has brackets or a trailing minus, like a negative number in accounts",
+    ".*[\uff10-\uff19].*": "has full-width digits",
     "[-+0-9., ']+": "has digits and marks that do not form one number",
     "[-+]?[0-9][0-9.,]*[^0-9]+": "has a number followed by text, like a unit",
 }

@@ -25,10 +25,9 @@ _BLOCK_BYTES = 1 << 22
 def split(layout: Layout, columns: Mapping[str, Column]) -> dict[str, Cells]:
     """The declared columns, with one cell for each of the layout's rows."""
     body = pa.py_buffer(layout.text)[layout.start :]
-    quoted = layout.text.find(b'"', layout.start) >= 0
-    if not quoted or _quotes_are_standard(body, layout.separator):
+    if layout.text.find(b'"', layout.start) < 0 or _quotes_are_standard(body, layout.separator):
         with suppress(pa.ArrowInvalid):
-            found = _parse(body, layout.separator, layout.width, layout.positions, columns, quoted, _BLOCK_BYTES)
+            found = _parse(body, layout.separator, layout.width, layout.positions, columns, _BLOCK_BYTES)
             if not _has_blank_row(found):
                 return found
     rewritten = io.StringIO(newline="")
@@ -37,7 +36,7 @@ def split(layout: Layout, columns: Mapping[str, Column]) -> dict[str, Cells]:
     if len(text := rewritten.getvalue().encode()) > MAX_BYTES:
         raise too_large(layout.name)
     in_order = {name: position for position, name in enumerate(layout.positions)}
-    return _parse(pa.py_buffer(text), ",", len(in_order), in_order, columns, True, len(text) + 1)
+    return _parse(pa.py_buffer(text), ",", len(in_order), in_order, columns, len(text) + 1)
 
 
 def _parse(
@@ -46,7 +45,6 @@ def _parse(
     width: int,
     positions: Mapping[str, int],
     columns: Mapping[str, Column],
-    quoted: bool,
     block_size: int,
 ) -> dict[str, Cells]:
     coded = pa.dictionary(pa.int32(), pa.string())
@@ -56,14 +54,15 @@ def _parse(
         pyarrow.csv.ReadOptions(
             column_names=list(map(str, range(width))), block_size=block_size, use_threads=len(body) > block_size
         ),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=block_size > len(body)),
         pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
     )
     return dict(zip(positions, table.columns, strict=True))
 
 
 def _quotes_are_standard(body: pa.Buffer, separator: str) -> bool:
-    field = rf'(?:"(?:[^"]|"")*"| *(?:[^" {separator}\r\n][^{separator}\r\n]*)?)'
+    """Whether every quote that opens a field closes it, on the same line."""
+    field = rf'(?:"(?:[^"\r\n]|"")*"| *(?:[^" {separator}\r\n][^{separator}\r\n]*)?)'
     whole = pa.Array.from_buffers(pa.binary(), 1, [None, pa.py_buffer(np.array([0, len(body)], np.int32)), body])
     return bool(matches(whole, rf"{field}(?:[{separator}\r\n]{field})*")[0])
 

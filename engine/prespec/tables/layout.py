@@ -21,6 +21,8 @@ ONE_COLUMN = "\x1f"  # stands in for the separator of a file that has none, whos
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t| ]*[\r\n]', re.IGNORECASE)
+_TOTAL = re.compile(rb"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_TAIL_BYTES = 1 << 20
 _SPLIT_NUMBER = re.compile(r"(?:^|,)[+-]?[0-9]+,[0-9]+(?:\.[0-9]+)?(?:,|$)")
 
 
@@ -54,7 +56,8 @@ class Layout:
         """The same, whatever their width."""
         start, line = self.start, self.first_line
         while start < len(self.text):
-            if (record := _record(self.text, start, self.separator)) is None:
+            record = _record(self.text, start, self.separator)
+            if record is None or (record[2] > 1 and self._are_rows(self.text[start : record[1]])):
                 raise DataError(
                     f"{self.name}: line {line} has a quote that is not closed at the end of its field",
                     'close the quote; inside a quoted field, write a quote as `""`',
@@ -63,6 +66,25 @@ class Layout:
             if "".join(fields).strip():
                 yield line, fields
             line += lines
+
+    def _are_rows(self, record: bytes) -> bool:
+        """Whether each line of a record is as wide as a row, as when two stray quotes pair up."""
+        separator = self.separator.encode()
+        return self.width > 2 and all(line.count(separator) == self.width - 1 for line in record.splitlines())
+
+    def refuse_totals(self, known: Collection[str]) -> None:
+        """Refuse a last row that starts with a word like `Total`, unless that is a label elsewhere too."""
+        tail = self.text[max(self.start, len(self.text) - _TAIL_BYTES) :].rstrip(b' \t\r\n,;|"')
+        first = (
+            next(iter(tail.splitlines()[-1:]), b"").lstrip(b' \t,;|"').split(self.separator.encode())[0].strip(b' "')
+        )
+        if _TOTAL.fullmatch(first) and self.text.count(first, self.start) == 1:
+            if loose(first.decode()) in map(loose, known):
+                return
+            raise DataError(
+                f"{self.name}: line {max(line for line, _ in self.rows())} looks like a row of totals or averages",
+                "remove it, or declare its label under `exclude`; if it is data, declare the label under `levels`",
+            )
 
     def ragged(self, line: int, width: int) -> DataError:
         return DataError(
@@ -81,8 +103,12 @@ def match_columns(header: Sequence[str], wanted: Collection[str]) -> dict[str, l
         if (text := unguard(clean(text))) in wanted:
             exact.setdefault(text, []).append(position)
         else:
-            near.setdefault(loose(text), []).append(position)
-    return {name: found for name in wanted if (found := exact.get(name) or near.pop(loose(name), None))}
+            near.setdefault(_words(text), []).append(position)
+    return {name: found for name in wanted if (found := exact.get(name) or near.pop(_words(name), None))}
+
+
+def _words(name: str) -> str:
+    return loose(name).replace("_", " ")
 
 
 def locate(header: Sequence[str], required: Collection[str], optional: Collection[str], where: str) -> dict[str, int]:
@@ -94,7 +120,7 @@ def locate(header: Sequence[str], required: Collection[str], optional: Collectio
         taken = {position for positions in found.values() for position in positions}
         others = {loose(text): clean(text) for position, text in enumerate(header) if position not in taken}
         near = difflib.get_close_matches(loose(absent[0]), others, n=1, cutoff=0.7)
-        # One stray match does not make a line the header, and only a header may be quoted.
+        # Only a header may be quoted, and a line with under half of the names may be data.
         hint = f"is `{others[near[0]]}` meant to be `{absent[0]}`? " if near and 2 * len(found) >= len(required) else ""
         raise DataError(f"{where} has no column {listed(absent)}", f"{hint}The header must name every declared column")
     for name, (first, *more) in found.items():

@@ -43,6 +43,8 @@ def read_table(
     if reading["format"] == "parquet":
         return _from_stored(parquet_columns(content, name, columns), columns, name, spellings), reading
     layout = find_layout(content, name, columns)
+    declared = [label for column in columns.values() for label in (*(column.levels or ()), *column.exclude)]
+    layout.refuse_totals([*declared, *(label for known in spellings.values() for label in known)])
 
     def place(row: int) -> str:
         return f"line {next(islice(layout.rows(), row, None))[0]}"

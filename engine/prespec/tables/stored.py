@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_CELLS = MAX_BYTES // 8  # a few bytes of Parquet can stand for any number of equal cells
 
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _ARROW_ERRORS = (pa.ArrowException, OSError, ValueError, TypeError, OverflowError)
 
 
@@ -40,7 +41,11 @@ def parquet_columns(
         chunks, paths = (group.column(at) for group in groups for at in range(group.num_columns)), set(wanted.values())
         if sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in paths) > MAX_BYTES:
             raise too_large(name)
-        table = file.read(list(wanted.values()))
+        # One long text can be stored once for millions of rows, so texts are measured before they are spelt out.
+        coded = [field.name for field in file.schema_arrow if field.name in paths and field.type in _TEXT_TYPES]
+        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=coded).read(list(wanted.values()))
+        if sum(_spelt_out_bytes(chunk) for column in table.columns for chunk in column.chunks) > MAX_BYTES:
+            raise too_large(name)
         return {column: table[stored] for column, stored in wanted.items()}
     raise DataError(f"{name} is a Parquet file that is cut short or damaged", "copy or export it again")
 
@@ -80,6 +85,12 @@ def plain(cells: Cells, where: str, *, numeric: bool) -> Cells:
                 return pc.replace_substring_regex(cells, r"(?: 00:00:00)?(?:\.0+)?$", "", max_replacements=1)
             return cells
     raise DataError(f"{where} is not stored as text, numbers, booleans or dates", "convert it to one of these")
+
+
+def _spelt_out_bytes(chunk: Cells) -> int:
+    if pa.types.is_dictionary(chunk.type) and chunk.type.value_type in _TEXT_TYPES:
+        return int(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py())
+    return int(chunk.nbytes)
 
 
 def _text(value: object) -> str:

@@ -70,8 +70,9 @@ def _utf8(content: bytes, name: str) -> tuple[bytes, str]:
     # With no sample to score, it takes the first encoding that decodes every byte: the one that a byte-order mark
     # names, then UTF-8, then Windows-1252. Its scores are made for prose, and misjudge short tables.
     match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False).best()
-    if match is not None:
-        content = content if match.encoding == "utf_8" else str(match).encode()
-        if b"\0" not in content:
-            return content.removeprefix(b"\xef\xbb\xbf"), _ENCODINGS[match.encoding]
-    raise DataError(f"{name} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark", _SAVE_AS)
+    if match is None:
+        raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252", _SAVE_AS)
+    content = content if match.encoding == "utf_8" else str(match).encode()
+    if b"\0" in content:
+        raise DataError(f"{name} holds NUL bytes: it is binary, damaged, or UTF-16 with no byte-order mark", _SAVE_AS)
+    return content.removeprefix(b"\xef\xbb\xbf"), _ENCODINGS[match.encoding]
