@@ -318,9 +318,8 @@ def test_arrow_and_our_own_parser_find_the_same_rows(body):
         except DataError as error:
             return error.message
 
-    # A last row of separators forces the slow path, and an even number of quotes keeps it outside any field.
-    text = f"x,y\nb,b\n{body}" + '"' * (body.count('"') % 2)
-    assert outcome(text) == outcome(text + "\n,,,,\n")
+    # A row of separators forces the slow path, and an empty line does not.
+    assert outcome(f"x,y\nb,b\n\n{body}") == outcome(f"x,y\nb,b\n,,,,\n{body}")
 
 
 def test_files_past_the_limits_are_refused(monkeypatch):

@@ -24,7 +24,7 @@ _BLOCK_BYTES = 1 << 22
 
 def split(layout: Layout, columns: Mapping[str, Column]) -> dict[str, Cells]:
     """The declared columns, with one cell for each of the layout's rows."""
-    body = pa.py_buffer(layout.text)[layout.start :]
+    body = pa.py_buffer(layout.text)[layout.start : _end_of_rows(layout)]
     if layout.text.find(b'"', layout.start) < 0 or _quotes_are_standard(body, layout.separator):
         with suppress(pa.ArrowInvalid):
             found = _parse(body, layout.separator, layout.width, layout.positions, columns, _BLOCK_BYTES)
@@ -37,6 +37,13 @@ def split(layout: Layout, columns: Mapping[str, Column]) -> dict[str, Cells]:
         raise too_large(layout.name)
     in_order = {name: position for position, name in enumerate(layout.positions)}
     return _parse(pa.py_buffer(text), ",", len(in_order), in_order, columns, len(text) + 1)
+
+
+def _end_of_rows(layout: Layout) -> int:
+    """Where the empty rows that spreadsheets leave at the end begin, so that they do not force the slow path."""
+    tail = layout.text[-_BLOCK_BYTES:]
+    blank = tail[len(tail.rstrip(f" \r\n{layout.separator}".encode())) :]
+    return len(layout.text) - len(blank.lstrip(f" {layout.separator}".encode()))
 
 
 def _parse(
