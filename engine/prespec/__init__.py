@@ -1,0 +1,71 @@
+"""Write down an analysis and its decision rule, lock it, and run it exactly once.
+
+Each command of the command line is a function of the same name here.
+"""
+
+from typing import TYPE_CHECKING
+
+from prespec.lazy import on_demand
+from prespec.version import VERSION
+
+if TYPE_CHECKING:
+    from prespec import stats
+    from prespec.audit.abandoning import abandon
+    from prespec.audit.checking import check
+    from prespec.audit.demonstration import demo
+    from prespec.audit.exploring import explore
+    from prespec.audit.locking import lock
+    from prespec.audit.overview import status
+    from prespec.audit.running import run
+    from prespec.audit.validating import validate
+    from prespec.audit.verifying import VerificationError, verify
+    from prespec.custody.sealing import seal
+    from prespec.errors import ChangedError, DataError, PrespecError, RefusedError, SpecError, StorageError, UsageError
+    from prespec.records.results import Result
+
+_HOMES = {
+    "ChangedError": "errors",
+    "DataError": "errors",
+    "PrespecError": "errors",
+    "RefusedError": "errors",
+    "Result": "records.results",
+    "SpecError": "errors",
+    "StorageError": "errors",
+    "UsageError": "errors",
+    "VerificationError": "audit.verifying",
+    "abandon": "audit.abandoning",
+    "check": "audit.checking",
+    "demo": "audit.demonstration",
+    "explore": "audit.exploring",
+    "lock": "audit.locking",
+    "run": "audit.running",
+    "seal": "custody.sealing",
+    "stats": "",
+    "status": "audit.overview",
+    "validate": "audit.validating",
+    "verify": "audit.verifying",
+}
+__all__ = [
+    "ChangedError",
+    "DataError",
+    "PrespecError",
+    "RefusedError",
+    "Result",
+    "SpecError",
+    "StorageError",
+    "UsageError",
+    "VerificationError",
+    "abandon",
+    "check",
+    "demo",
+    "explore",
+    "lock",
+    "run",
+    "seal",
+    "stats",
+    "status",
+    "validate",
+    "verify",
+]
+__getattr__ = on_demand(__name__, _HOMES)
+__version__ = VERSION

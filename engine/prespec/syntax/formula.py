@@ -18,11 +18,8 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import GetPydanticSchema, WithJsonSchema
-from pydantic_core import core_schema
-
 from prespec.errors import ParseError
-from prespec.syntax.model import invalid
+from prespec.syntax.model import parsed_from
 
 MAX_LENGTH = 10_000
 """Characters in a formula, as written and as `str` gives it."""
@@ -119,27 +116,7 @@ def parse_formula(text: str) -> Formula:
     return formula
 
 
-def _validated(given: object) -> Formula:
-    if isinstance(given, Formula):
-        return given
-    if not isinstance(given, str):
-        raise invalid("a formula must be text", _EXAMPLE)
-    try:
-        return parse_formula(given)
-    except ParseError as error:
-        raise invalid(error.message, error.help, offset=error.offset) from None
-
-
-FormulaText = Annotated[
-    Formula,
-    GetPydanticSchema(
-        lambda _source, _handler: core_schema.no_info_plain_validator_function(
-            _validated, serialization=core_schema.plain_serializer_function_ser_schema(Formula.__str__)
-        )
-    ),
-    WithJsonSchema({"type": "string"}),
-]
-"""A field that is written and stored as text, and held as a `Formula`."""
+FormulaText = Annotated[Formula, parsed_from(parse_formula, "formula")]
 
 
 class _Token(NamedTuple):

@@ -6,11 +6,22 @@ YAML scalars arrive here as text, and the field's type alone decides what they m
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError, core_schema
+
+from prespec.errors import ParseError
 
 MAX_INTEGER = 2**53 - 1  # the largest that canonical JSON can hold
 MAX_REPLICATES = 10_000_000
@@ -94,6 +105,24 @@ def distinct(items: tuple[T, ...]) -> tuple[T, ...]:
     if repeated := [item for item, times in Counter(items).items() if times > 1]:
         raise invalid(f"`{repeated[0]}` is listed twice")
     return items
+
+
+def parsed_from(parse: Callable[[str], object], noun: str) -> GetPydanticSchema:
+    """Annotates a field that is written and stored as text, and held as what `parse` makes of it."""
+
+    def validate(given: object) -> object:
+        if not isinstance(given, str):
+            raise invalid(f"a {noun} must be text", "text that holds `: `, or starts with a bracket, needs quotes")
+        try:
+            return parse(given)
+        except ParseError as error:
+            raise invalid(error.message, error.help, offset=error.offset) from None
+
+    dump = core_schema.plain_serializer_function_ser_schema(lambda parsed: str(parsed))
+    return GetPydanticSchema(
+        lambda _source, _handler: core_schema.no_info_plain_validator_function(validate, serialization=dump),
+        lambda _schema, _handler: {"type": "string"},
+    )
 
 
 def as_list(given: Any) -> Any:

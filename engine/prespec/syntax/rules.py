@@ -7,11 +7,8 @@ Truths and numbers are kept apart here; whether a reference exists, and which of
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
-from pydantic import GetPydanticSchema, WithJsonSchema
-from pydantic_core import core_schema
-
 from prespec.errors import ParseError
-from prespec.syntax.model import invalid
+from prespec.syntax.model import parsed_from
 from prespec.syntax.nodes import (
     And,
     Comparison,
@@ -201,28 +198,4 @@ def _short(text: str) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def _validated(given: object) -> Rule:
-    if isinstance(given, Rule):
-        return given
-    if not isinstance(given, str):
-        raise invalid("a rule must be text", _EXAMPLE)
-    try:
-        return parse_rule(given)
-    except ParseError as error:
-        raise invalid(error.message, error.help, offset=error.offset) from None
-
-
-def _text(rule: Rule) -> str:
-    return str(rule)
-
-
-RuleText = Annotated[
-    Rule,
-    GetPydanticSchema(
-        lambda _source, _handler: core_schema.no_info_plain_validator_function(
-            _validated, serialization=core_schema.plain_serializer_function_ser_schema(_text)
-        )
-    ),
-    WithJsonSchema({"type": "string"}),
-]
-"""A field that is written and stored as text, and held as a `Rule`."""
+RuleText = Annotated[Rule, parsed_from(parse_rule, "rule")]

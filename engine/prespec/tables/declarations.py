@@ -115,6 +115,11 @@ class Dataset(Model):
         return self.access == "sealed"
 
     @property
+    def long(self) -> bool:
+        """Whether each row is one measurement of one feature."""
+        return bool(self.with_role("feature") and self.with_role("outcome"))
+
+    @property
     def declared(self) -> Mapping[str, Column]:
         """Every column, those of the sets included, in order of name."""
         in_sets = {name: group for group in self.column_sets.values() for name in group.columns}

@@ -38,7 +38,7 @@ def unpack(content: bytes, name: str) -> tuple[bytes, Reading]:
     for signature, kind in _OTHER_FORMATS.items():
         if content.startswith(signature):
             raise DataError(f"{name} is {kind}, which cannot be read", _SAVE_AS)
-    content, reading["encoding"] = _utf8(content, name)
+    content, reading["encoding"] = to_utf8(content, name)
     return content, reading
 
 
@@ -64,7 +64,7 @@ def _gunzip(content: bytes, name: str) -> bytes:
     raise DataError(f"{name} is a gzip file that is cut short or damaged", "copy or download it again")
 
 
-def _utf8(content: bytes, name: str) -> tuple[bytes, str]:
+def to_utf8(content: bytes, name: str) -> tuple[bytes, str]:
     from charset_normalizer import from_bytes
 
     # With no sample to score, it takes the first encoding that decodes every byte: the one that a byte-order mark

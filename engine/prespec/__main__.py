@@ -1,0 +1,5 @@
+"""`python -m prespec`."""
+
+from prespec.cli.main import main
+
+main()

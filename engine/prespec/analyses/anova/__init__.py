@@ -1,0 +1,1 @@
+"""The `anova` kind: sequential analysis of variance."""

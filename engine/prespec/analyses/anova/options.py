@@ -1,0 +1,47 @@
+"""The options and statistics of a sequential analysis of variance."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import Field
+
+from prespec.analyses.base import COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
+from prespec.gates.base import Gate, Panels
+from prespec.syntax.formula import FormulaText
+from prespec.tables.scope import NUMERIC, Scope
+
+
+class Anova(Analysis):
+    """Sequential (type I) analysis of variance. Each term is tested, after those before it, against the residual."""
+
+    kind: Literal["anova"] = Field(description="The analysis's kind.")
+    formula: FormulaText = Field(
+        description="Such as `yield ~ block + variety * dose`. Main effects are fitted first, in the order written. "
+        "A column of numbers is one slope unless it is wrapped in `factor()`."
+    )
+    if_missing: Literal["drop"] = Field("drop", description="Rows that lack a model variable are left out and counted.")
+
+    def resolve(self, scope: Scope, gates: Mapping[str, Gate]) -> Self:
+        dataset, response = scope.dataset(self.dataset or None), self.formula.response
+        types = (*NUMERIC, "boolean")
+        scope.column(dataset, response.name, "formula", role="outcome", types=types, offset=response.offset)
+        for variable in self.formula.predictors:
+            scope.column(dataset, variable.name, "formula", offset=variable.offset)
+        return self.model_copy(update={"dataset": dataset})
+
+    def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
+        offers = {}
+        for term in (term.label for term in self.formula.terms):
+            offers[f"f[{term}]"] = Offer(
+                f"F for {term}", {"value": NOT_NEGATIVE, "df": COUNT, "p": SHARE}, headline=True
+            )
+            offers[f"df[{term}]"] = Offer(f"degrees of freedom of {term}", {"value": COUNT})
+            offers[f"ss[{term}]"] = Offer(f"sum of squares of {term}", {"value": NOT_NEGATIVE})
+            offers[f"ms[{term}]"] = Offer(f"mean square of {term}", {"value": NOT_NEGATIVE})
+        return offers | {
+            "residual_df": Offer("residual degrees of freedom", {"value": COUNT}, headline=True),
+            "residual_ss": Offer("residual sum of squares", {"value": NOT_NEGATIVE}),
+            "residual_ms": Offer("residual mean square", {"value": NOT_NEGATIVE}),
+            "r_squared": Offer("share of variance explained", {"value": SHARE}),
+            "n": Offer("rows analysed", {"value": COUNT}, headline=True),
+        }

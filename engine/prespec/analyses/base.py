@@ -1,0 +1,100 @@
+"""What every analysis kind provides.
+
+A kind's `options` module holds a subclass of `Analysis` and imports nothing numerical. Its `compute` module, loaded
+only when there are data, holds `compute(options, inputs) -> Computed`.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field
+
+from prespec.gates.automatic import Integrity
+from prespec.gates.base import Gate, Panels
+from prespec.records.results import Statistic
+from prespec.syntax.model import Identifier, Model
+from prespec.syntax.proving import Range
+from prespec.tables.declarations import Dataset
+from prespec.tables.scope import Scope
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from prespec.tables.table import Table
+
+ANY = Range()
+SHARE = Range(0, 1)
+NOT_NEGATIVE = Range(0)
+COUNT = Range(0, whole=True)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A statistic that a rule may read: its name in words, and what is known of each field before any data."""
+
+    label: str
+    fields: Mapping[str, Range]
+    headline: bool = False
+    boolean: bool = False
+    why: Mapping[str, str] = field(default_factory=dict)
+    """For a field whose range follows from the spec, the reason."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    tables: Mapping[str, "Table"]
+    datasets: Mapping[str, Dataset]
+    panels: Panels
+    rng: "Generator"
+    """This analysis's own stream."""
+
+
+@dataclass(frozen=True)
+class Computed:
+    statistics: Mapping[str, Statistic]
+    """Anything offered but left out here is undefined."""
+    rows: int
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """Rows of the prepared dataset that were not used, by reason."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further JSON for the public record. Never a row's value or name."""
+    drawn: tuple[str, ...] = ()
+    """Which of the details depend on random draws."""
+    notes: tuple[str, ...] = ()
+    tables: Mapping[str, "Table"] = field(default_factory=dict)
+    """Row-level output, which never reaches `locks/`."""
+    mc_errors: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    """The Monte Carlo standard error of each (statistic, field) that has one."""
+
+
+class Analysis(Model):
+    kind: str
+    dataset: Identifier = Field("", description="The dataset to analyse. May be left out where there is one.")
+
+    @abstractmethod
+    def resolve(self, scope: Scope, gates: Mapping[str, Gate]) -> Self:
+        """Fill in what was left out, and report names that do not exist and demands that cannot be met."""
+
+    @abstractmethod
+    def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
+        """Every statistic, known from the spec alone, so that a typo in a rule never costs the run."""
+
+    def integrity(self) -> Integrity:
+        """What it adds to its dataset's `integrity` gate."""
+        return Integrity()
+
+    def gates(self) -> dict[str, Gate]:
+        """Its own automatic gates."""
+        return {}
+
+    def module(self, name: str) -> ModuleType:
+        """Another module of this kind's folder."""
+        return import_module(f"{type(self).__module__.rpartition('.')[0]}.{name}")
+
+    def compute(self, inputs: Inputs) -> Computed:
+        computed: Computed = self.module("compute").compute(self, inputs)
+        return computed

@@ -1,0 +1,12 @@
+"""The analysis kinds. A kind is one folder and one line here; nothing else names it."""
+
+from prespec.analyses.base import Analysis
+from prespec.syntax.kinds import Kinds
+
+ANALYSES = Kinds[Analysis](
+    "analysis",
+    {
+        "anova": "prespec.analyses.anova.options:Anova",
+        "panel": "prespec.analyses.panel.options:PanelAudit",
+    },
+)

@@ -1,0 +1,79 @@
+"""Prepare, gate, analyse and decide. Pure: a run, an exploration and a replay all go through here.
+
+The result depends on the plan and the tables' contents alone. Each analysis has its own random stream, keyed by its
+name, so neither row order nor the other analyses can change it.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prespec.analyses.base import Computed, Inputs, Offer
+from prespec.audit.deciding import decide
+from prespec.audit.progress import Progress, quiet
+from prespec.records.results import AnalysisResult, GateResult, Result, Statistic
+from prespec.spec.plan import Plan
+from prespec.syntax.nodes import Reference
+from prespec.tables.preparing import Prepared, prepare
+from prespec.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    result: Result
+    prepared: Mapping[str, Prepared]
+    computed: Mapping[str, Computed]
+    """Empty if a gate failed."""
+
+
+def stream_key(analysis: str) -> int:
+    return int.from_bytes(hashlib.sha256(analysis.encode()).digest()[:6])
+
+
+def prepare_all(plan: Plan, tables: Mapping[str, Table]) -> dict[str, Prepared]:
+    return {name: prepare(tables[name], dataset) for name, dataset in sorted(plan.spec.datasets.items())}
+
+
+def judge_gates(plan: Plan, prepared: Mapping[str, Prepared], *, blind_only: bool = False) -> dict[str, GateResult]:
+    """Every gate is judged, whatever the others say. One that is not blind tells only pass or fail."""
+    results = {}
+    for name, gate in plan.gates.items():
+        view = prepared[gate.dataset].view
+        if gate.blind(view.dataset):
+            results[name] = gate.judge(view, plan.panels)
+        elif not blind_only:
+            results[name] = GateResult(passed=gate.judge(view, plan.panels).passed)
+    return results
+
+
+def evaluate(plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet) -> Evaluation:
+    progress("checking the gates")
+    prepared = prepare_all(plan, tables)
+    gates = judge_gates(plan, prepared)
+    computed, analyses = {}, {}
+    if all(gate.passed for gate in gates.values()):
+        rows = {name: dataset.table for name, dataset in prepared.items()}
+        for name, analysis in sorted(plan.spec.analyses.items()):
+            progress(f"running the analysis {name}")
+            rng = np.random.default_rng(np.random.SeedSequence(plan.spec.seed, spawn_key=(stream_key(name),)))
+            computed[name] = analysis.compute(Inputs(rows, plan.spec.datasets, plan.panels, rng))
+            analyses[name] = _recorded(analysis.kind, plan.offers[name], computed[name])
+    mc_errors = {
+        Reference(name, statistic, field): error
+        for name, done in computed.items()
+        for (statistic, field), error in done.mc_errors.items()
+    }
+    return Evaluation(decide(plan.spec, gates, analyses, mc_errors), prepared, computed)
+
+
+def _recorded(kind: str, offers: Mapping[str, Offer], computed: Computed) -> AnalysisResult:
+    statistics = {
+        name: computed.statistics.get(name) or Statistic.model_validate(dict.fromkeys(offer.fields))
+        for name, offer in offers.items()
+    }
+    headline = tuple(name for name, offer in offers.items() if offer.headline)
+    return AnalysisResult(
+        kind=kind, statistics=statistics, headline=headline, details=dict(computed.details), notes=computed.notes
+    )

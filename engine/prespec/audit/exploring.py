@@ -1,0 +1,80 @@
+"""The `explore` command: evaluate a spec on open or stand-in data, as often as one likes."""
+
+from prespec.audit.data import Given, fetch_files, parse
+from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
+from prespec.audit.outputs import table_files, writable_folder, write_tables
+from prespec.audit.progress import Progress, quiet
+from prespec.records.events import Touched
+from prespec.records.explored import note_explored
+from prespec.records.ledger import Ledger
+from prespec.records.results import Result
+from prespec.records.witness import witness_at
+from prespec.records.writer import Entry, Writer, known_ledger
+from prespec.spec.loading import Draft, PathLike, load
+from prespec.tables.pins import check_pin
+
+
+def explore(
+    spec: PathLike,
+    *,
+    data: Given | None = None,
+    out: PathLike | None = None,
+    open: bool = False,
+    progress: Progress = quiet,
+) -> Result:
+    """Evaluate a spec without spending its run. The result is labelled exploratory, and is not recorded.
+
+    `data` gives stand-ins by dataset. A sealed dataset's own file is refused with `RefusedError`, unless `open` is
+    set: that is an opening, and is written to the ledger before anything is computed.
+    """
+    given = data or {}
+    draft = load(spec, replaced=given.keys())
+    resolved, ledger = draft.plan.spec, known_ledger(draft.project)
+    if not open and (own := [dataset.path for name, dataset in resolved.sealed.items() if name not in given]):
+        raise still_sealed(own[0], resolved.name)
+    progress("reading the data")
+    files = fetch_files(draft, given)
+    opened, holders = {}, set()
+    for key, holder in unopened_inputs(draft, ledger):
+        if not open:
+            raise still_sealed(resolved.path_of(key), holder)
+        opened[key.partition(".")[2]] = draft.originals[key]
+        holders.add(holder)
+    for name, file in files.items():
+        if name not in given:
+            check_pin(file.content, file.digest, resolved.datasets[name].sha256, file.shown)
+        if sealer := sealed_by(draft, ledger, file.path, file.digest):
+            if not open:
+                raise still_sealed(file.shown, sealer)
+            holders.add(sealer)
+        if sealer or (open and name in resolved.sealed):
+            opened[name] = file.digest
+    folder = None if out is None else writable_folder(draft.project, out)
+    parsed = parse(draft, files)
+    if opened:
+        _record_opening(draft, ledger, opened, holders)
+    seen = {
+        name: files[name].digest if name in files else draft.originals[f"datasets.{name}"] for name in resolved.datasets
+    }
+    note_explored(draft.project, ledger, resolved.name, {name: seen[name] for name in seen.keys() - opened.keys()})
+
+    from prespec.audit.evaluating import evaluate
+
+    evaluation = evaluate(draft.plan, parsed.tables, progress)
+    if folder is not None:
+        write_tables(folder, table_files(evaluation))
+    return evaluation.result.model_copy(update={"exploratory": True, "not_prespecified_because": "an exploration"})
+
+
+def _record_opening(draft: Draft, ledger: Ledger, data: dict[str, str], holders: set[str]) -> None:
+    """It goes to the spec's witness or, without one, to that of a lock that sealed these data."""
+    spec = draft.plan.spec
+    theirs = (
+        locked.witness for locked in ledger.locks.values() if locked.witness and locked.name in {spec.name, *holders}
+    )
+    witness = witness_at(draft.project, ledger, spec.witness) if spec.witness else next(theirs, None)
+    Writer(draft.project, witness).append(
+        lambda known: Entry(
+            Touched(kind="opening", command="explore", parents=known.heads, name=spec.name, lock=None, data=data)
+        )
+    )

@@ -1,0 +1,108 @@
+"""Recompute a recorded run and compare. Never makes a verdict, and never runs on bytes that the claim did not name."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from prespec.audit.data import DataFile, Given, fetch, parse
+from prespec.audit.outputs import table_files, versions
+from prespec.audit.progress import Progress
+from prespec.errors import ChangedError, DataError, dotted
+from prespec.records.base import short
+from prespec.records.events import Locked
+from prespec.records.runs import StoredRun
+from prespec.spec.comparing import differences
+from prespec.spec.loading import Frozen
+
+if TYPE_CHECKING:
+    from prespec.audit.evaluating import Evaluation
+
+TOLERANCE = 1e-7
+"""Relative, for numbers that involve no random draws. Other linear algebra libraries round otherwise."""
+FLOOR = 1e-12
+MC_TOLERANCE = 6
+"""Standard errors of the difference, for Monte Carlo numbers, where another release of numpy may draw otherwise."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    faults: list[str]
+    """Disagreements beyond the tolerance."""
+    remarks: list[str]
+    """What differed within it, and which versions differ."""
+    tables: dict[str, bytes]
+
+
+def claimed_files(run: StoredRun, frozen: Frozen, locked: Locked, root: Path, given: Given) -> dict[str, DataFile]:
+    """For each sealed dataset, whichever of the file given and the file in place has the claimed bytes."""
+    files = {}
+    for name in frozen.plan.spec.sealed:
+        claimed, path = run.recipe.data[name].digest, locked.sealed[name].path
+        places = [(Path(given[name]), str(given[name]))] if name in given else []
+        if not places or (root / path).is_file():
+            places.append((root / path, path))
+        try:
+            found = [fetch(name, place, shown) for place, shown in places]
+        except DataError as error:
+            raise DataError(f"`{locked.name}` cannot be replayed: {error.message}", error.help) from None
+        if not (same := [file for file in found if file.digest == claimed]):
+            raise ChangedError(
+                f"`{found[0].shown}` is not the file that `{locked.name}` was run on: "
+                f"its digest is {short(found[0].digest)}, and the claim's is {short(claimed)}"
+            )
+        files[name] = same[0]
+    return files
+
+
+def replay(run: StoredRun, frozen: Frozen, files: dict[str, DataFile], progress: Progress) -> Replay:
+    from prespec.audit.evaluating import evaluate
+
+    evaluation = evaluate(frozen.plan, parse(frozen, files).tables, progress)
+    then, now = run.recipe.versions, versions()
+    moved = [f"{name} {then[name]} is now {now[name]}" for name in then if now.get(name, then[name]) != then[name]]
+    faults, close = list[str](), list[str]()
+    for place, recorded, recomputed, agrees in _compared(run, evaluation, same_draws=then.get("numpy") == now["numpy"]):
+        (close if agrees else faults).append(f"{place} was recorded as {recorded} and replays as {recomputed}")
+    within = [f"within tolerance, {close[0]}" + (f" (and {len(close) - 1} more)" if close[1:] else "")] if close else []
+    return Replay(faults, within + moved, table_files(evaluation))
+
+
+def _compared(run: StoredRun, evaluation: "Evaluation", *, same_draws: bool) -> Iterator[tuple[str, Any, Any, bool]]:
+    def essence(result: Any) -> dict[str, Any]:
+        """Sentences are left out: a later release may word them better."""
+        return {
+            "verdict": result.verdict,
+            "reason": result.reason,
+            "gates": {name: {"passed": gate.passed, **gate.counts} for name, gate in result.gates.items()},
+            "statistics": {name: done.model_dump()["statistics"] for name, done in result.analyses.items()},
+            "details": {name: done.details for name, done in result.analyses.items()},
+        }
+
+    for place, recorded, recomputed in differences(essence(run.result), essence(evaluation.result)):
+        if recorded is None and isinstance(recomputed, dict) and len(place) > 2:
+            continue  # a statistic that this kind has gained since
+        margin = 0.0
+        if not same_draws and place[0] == "statistics" and len(place) == 4:
+            errors = evaluation.computed[str(place[1])].mc_errors
+            error = math.inf if place[3] == "mc_error" else errors.get((str(place[2]), str(place[3])), 0)
+            margin = MC_TOLERANCE * math.sqrt(2) * error
+        if place[0] == "details" and len(place) > 2:
+            drawn = place[2] in evaluation.computed[str(place[1])].drawn
+            if recorded is None or (drawn and not same_draws):
+                continue
+        yield dotted(place), _brief(recorded), _brief(recomputed), _agree(recorded, recomputed, margin)
+
+
+def _agree(recorded: Any, recomputed: Any, margin: float) -> bool:
+    if isinstance(recorded, list) and isinstance(recomputed, list) and len(recorded) == len(recomputed):
+        return all(_agree(one, other, margin) for one, other in zip(recorded, recomputed, strict=True))
+    if type(recorded) in (int, float) and type(recomputed) in (int, float):
+        return math.isclose(recorded, recomputed, rel_tol=TOLERANCE, abs_tol=max(FLOOR, margin))
+    return bool(recorded == recomputed)
+
+
+def _brief(value: Any) -> str:
+    text = "undefined" if value is None else str(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

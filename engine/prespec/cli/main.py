@@ -1,0 +1,155 @@
+"""The commands. Each imports its work only when called, so that a quick one stays quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from prespec.cli.shell import answering, data_option, out_option, report_failure
+from prespec.cli.terminal import progress
+from prespec.version import VERSION
+
+spec_argument = click.argument("spec", type=click.Path(readable=False))
+path_argument = click.argument("path", type=click.Path(readable=False), default=".")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="prespec")
+def commands() -> None:
+    """Write down an analysis and its decision rule, lock it, and run it exactly once.
+
+    \b
+    Exit codes: 0 PASS or success, 10 FAIL, 11 INCONCLUSIVE, 2 bad spec, usage or data,
+    3 something locked has changed, 4 refused by the ledger, 1 a bug.
+    """
+
+
+@commands.command()
+@click.argument("folder", metavar="[DIR]", type=click.Path(), required=False)
+@answering("demo")
+def demo(folder: str | None) -> Any:
+    """Take the shipped examples from lock to verified verdict."""
+    from prespec.audit.demonstration import demo
+
+    with progress() as report:
+        return demo(folder, progress=report)
+
+
+@commands.command()
+@click.argument("specs", metavar="SPEC...", type=click.Path(readable=False), nargs=-1, required=True)
+@answering("validation")
+def validate(specs: tuple[str, ...]) -> Any:
+    """Check specs. Reads no sealed data."""
+    from prespec.audit.validating import validate
+
+    return validate(*specs)
+
+
+@commands.command()
+@spec_argument
+@data_option
+@out_option
+@click.option("--open", is_flag=True, help="Allow the sealed data themselves. Recorded as an opening.")
+@answering("result")
+def explore(spec: str, **options: Any) -> Any:
+    """Evaluate a spec on open or stand-in data, any number of times."""
+    from prespec.audit.exploring import explore
+
+    with progress() as report:
+        return explore(spec, progress=report, **options)
+
+
+@commands.command()
+@click.argument("file", type=click.Path(readable=False))
+@answering("seal")
+def seal(file: str) -> Any:
+    """Print a file's digest, to pin as a dataset's sha256."""
+    from prespec.custody.sealing import seal
+
+    return seal(file)
+
+
+@commands.command()
+@spec_argument
+@answering("lock")
+def lock(spec: str) -> Any:
+    """Freeze a spec with a copy of its inputs."""
+    from prespec.audit.locking import lock
+
+    return lock(spec)
+
+
+@commands.command()
+@spec_argument
+@data_option
+@answering("check")
+def check(spec: str, **options: Any) -> Any:
+    """Try the blind gates on the sealed data, without spending the run."""
+    from prespec.audit.checking import check
+
+    with progress() as report:
+        return check(spec, progress=report, **options)
+
+
+@commands.command()
+@spec_argument
+@data_option
+@out_option
+@answering("result")
+def run(spec: str, **options: Any) -> Any:
+    """Run a locked spec, once."""
+    from prespec.audit.running import run
+
+    with progress() as report:
+        return run(spec, progress=report, **options)
+
+
+@commands.command()
+@spec_argument
+@click.option("--reason", help="Why the run will never finish. Kept in the ledger.")
+@answering("result", exit_code=0)
+def abandon(spec: str, reason: str | None) -> Any:
+    """Close a dead claim as INCONCLUSIVE."""
+    from prespec.audit.abandoning import abandon
+
+    return abandon(spec, reason=reason)
+
+
+@commands.command()
+@path_argument
+@click.option("--replay", is_flag=True, help="Recompute the recorded runs and compare.")
+@data_option
+@out_option
+@click.option("--witness", is_flag=True, help="Consult the git witness. Nothing else uses the network.")
+@answering("verification")
+def verify(path: str, **options: Any) -> Any:
+    """Check the locks and the ledger of a project, a spec or a lock."""
+    from prespec.audit.verifying import VerificationError, verify
+
+    try:
+        with progress() as report:
+            return verify(path, progress=report, **options)
+    except VerificationError as error:
+        return error.verification
+
+
+@commands.command()
+@path_argument
+@answering("status")
+def status(path: str) -> Any:
+    """Show where each spec stands."""
+    from prespec.audit.overview import status
+
+    return status(path)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(commands.main(arguments or ["--help"], "prespec", standalone_mode=False))
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("PRESPEC_DEBUG"):
+            raise
+        sys.exit(report_failure(error, as_json="--json" in arguments))

@@ -1,0 +1,64 @@
+"""The gates that every dataset gets, so that nobody can forget them."""
+
+from typing import TYPE_CHECKING
+
+from prespec.errors import counted
+from prespec.gates.base import Gate, Panels
+from prespec.records.results import GateResult
+
+if TYPE_CHECKING:
+    from prespec.tables.view import View
+
+
+class Integrity(Gate):
+    """Keys are filled and unique, each unit has one label, and values lie in their declared ranges."""
+
+    keys: tuple[tuple[str, ...], ...] = ()
+    labelled_once: tuple[tuple[str, str], ...] = ()
+    """Pairs of a unit's column and a column that must not vary within the unit."""
+    ranges: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        demands = [
+            f"{self.dataset} has rows",
+            *(f"the key ({', '.join(key)}) is filled and never repeats" for key in self.keys),
+            *(f"each {unit} has one {column}" for unit, column in self.labelled_once),
+            *(f"{column} stays in its range" for column in self.ranges),
+        ]
+        return "Dataset " + "; ".join(demands)
+
+    def judge(self, view: "View", panels: Panels) -> GateResult:
+        rows = len(view.table)
+        faults = [] if rows else ["no rows are left to analyse"]
+        for key in self.keys:
+            if empty := view.empty(key):
+                faults.append(f"{counted(empty, 'row')} with an empty key ({', '.join(key)})")
+            elif repeats := rows - view.distinct(key):
+                faults.append(f"{counted(repeats, 'row')} with a repeated key ({', '.join(key)})")
+        for unit, column in self.labelled_once:
+            if view.distinct([unit, column]) > view.distinct([unit]):
+                faults.append(f"a {unit} is listed under more than one {column}")
+        # How many values lie beyond a bound would describe the outcome, so that is not told.
+        faults += [f"{column} has a value outside its declared range" for column in view.out_of_range]
+        return GateResult(passed=not faults, summary="; ".join(faults) or counted(rows, "row"))
+
+
+class Levels(Gate):
+    """Columns with declared levels hold no other label."""
+
+    columns: dict[str, tuple[str, ...]]
+
+    def describe(self) -> str:
+        return "; ".join(f"Every {name} is one of {', '.join(levels)}" for name, levels in self.columns.items())
+
+    def judge(self, view: "View", panels: Panels) -> GateResult:
+        faults = []
+        for name, levels in self.columns.items():
+            # A stray label is not named: in a shifted row it could be a sample's name or an outcome.
+            if strays := [rows for label, rows in view.counts(name).items() if label not in levels]:
+                faults.append(
+                    f"{name} has {counted(len(strays), 'undeclared label')}, in {counted(sum(strays), 'row')}"
+                )
+            if empty := view.empty([name]):
+                faults.append(f"{name} is empty in {counted(empty, 'row')}")
+        return GateResult(passed=not faults, summary="; ".join(faults) or "only declared labels")

@@ -1,0 +1,41 @@
+"""What every gate is: a declared precondition, judged on a view of one dataset."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field
+
+from prespec.records.results import GateResult
+from prespec.syntax.model import Identifier, Model
+from prespec.tables.declarations import Dataset
+from prespec.tables.panels import FrozenPanel
+from prespec.tables.scope import Scope
+
+if TYPE_CHECKING:
+    from prespec.tables.view import View
+
+Panels = Mapping[str, FrozenPanel]
+
+
+class Gate(Model):
+    dataset: Identifier = Field("", description="The dataset to check. May be left out where there is one.")
+
+    def resolve(self, scope: Scope) -> Self:
+        """Fill in what was left out, and report names that do not exist and demands that cannot be met."""
+        return self
+
+    def blind(self, dataset: Dataset) -> bool:
+        """False if it uses missingness by treatment group, which can itself show the effect.
+
+        Such a gate tells only pass or fail, and only in the run.
+        """
+        return True
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The demand in words, as a sentence without its full stop."""
+
+    @abstractmethod
+    def judge(self, view: "View", panels: Panels) -> GateResult:
+        """The result may hold counts and what the spec declares, but no label or value from the data."""

@@ -1,0 +1,53 @@
+"""The `missing` gate."""
+
+from fractions import Fraction
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field
+
+from prespec.gates.base import Gate, Panels
+from prespec.records.results import GateResult
+from prespec.syntax.model import Share, Text
+from prespec.tables.declarations import Dataset
+from prespec.tables.scope import Scope
+
+if TYPE_CHECKING:
+    from prespec.tables.view import View
+
+
+class Missing(Gate):
+    """Few enough cells of a column are missing. Where the key holds a `feature`, absent rows count as missing too."""
+
+    kind: Literal["missing"] = Field(description="The gate's kind.")
+    column: Text = Field("", description="The column to check. By default the only outcome.")
+    by: Text | None = Field(
+        None,
+        description="Apply the limit within each label of this column. By a treatment, the gate tells only pass or "
+        "fail, and only in the run.",
+    )
+    at_most: Share = Field(description="The greatest share that may be missing, such as 0.05.")
+
+    def resolve(self, scope: Scope) -> Self:
+        dataset = scope.dataset(self.dataset or None)
+        column = scope.column(dataset, self.column or None, "column", role=None if self.column else "outcome")
+        if self.by is not None:
+            scope.column(dataset, self.by, "by", role="design")
+        return self.model_copy(update={"dataset": dataset, "column": column})
+
+    def blind(self, dataset: Dataset) -> bool:
+        return self.by is None or dataset.declared[self.by].role != "treatment"
+
+    def describe(self) -> str:
+        within = f", within each {self.by}" if self.by else ""
+        return f"At most {self.at_most * 100:g}% of {self.column} is missing{within}"
+
+    def judge(self, view: "View", panels: Panels) -> GateResult:
+        if not (groups := view.missing(self.column, self.by)):
+            return GateResult(passed=False, summary="no rows")
+        missing, due = max(groups, key=lambda group: (Fraction(*group), group))
+        where = f" in the worst {self.by}" if self.by else ""
+        return GateResult(
+            passed=Fraction(missing, due) <= Fraction(repr(self.at_most)),
+            summary=f"{missing:,} of {due:,} missing{where} ({missing / due:.1%}; at most {self.at_most * 100:g}%)",
+            counts={"missing": missing, "of": due},
+        )

@@ -1,0 +1,65 @@
+"""Call the real `git` program. Arguments never pass through a shell."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+TIMEOUT = 300
+
+# Set while git runs a hook. They would point every call at the hook's repository or index.
+_HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
+
+
+class GitError(Exception):
+    """Git is absent, or refused. The caller says what that means."""
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def __call__(self, *arguments: str, feed: bytes = b"", network: bool = False) -> bytes:
+        """Git's output. Without `network` no transport is allowed, so even a partial clone fetches nothing."""
+        inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+        offline = {} if network else {"GIT_ALLOW_PROTOCOL": "none"}
+        try:
+            done = subprocess.run(
+                ["git", "--literal-pathspecs", "--no-replace-objects", "-C", str(self.folder), *arguments],
+                input=feed,
+                capture_output=True,
+                env={**inherited, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **offline, **self.environment},
+                timeout=TIMEOUT,
+                check=False,
+            )
+        except FileNotFoundError:
+            raise GitError("git is not installed") from None
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git gave no answer in {TIMEOUT} s") from None
+        if done.returncode:
+            raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+        return done.stdout
+
+    def text(self, *arguments: str, feed: bytes = b"", network: bool = False) -> str:
+        return os.fsdecode(self(*arguments, feed=feed, network=network)).rstrip("\n")
+
+    def succeeds(self, *arguments: str) -> bool:
+        try:
+            self(*arguments)
+        except GitError:
+            return False
+        return True
+
+    def blobs(self, objects: Iterable[str]) -> list[bytes]:
+        """The contents of these objects, in one call."""
+        output, start, contents = self("cat-file", "--batch", feed="".join(f"{o}\n" for o in objects).encode()), 0, []
+        while start < len(output):
+            body = output.index(b"\n", start) + 1
+            size = output[start:body].split()[-1]
+            if not size.isdigit():
+                raise GitError("an object is missing from the repository")
+            contents.append(output[body : body + int(size)])
+            start = body + int(size) + 1
+        return contents

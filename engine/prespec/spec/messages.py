@@ -1,0 +1,123 @@
+"""Turn pydantic's errors into messages in the author's words."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from prespec.errors import Diagnostic, Place, suggestion
+from prespec.spec.document import Spec
+from prespec.syntax.kinds import Kinds
+from prespec.syntax.model import Model, Null
+
+_EXPECTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "bool": "true or false",
+    "string": "a single value",
+    "dict": "a mapping of `key: value` lines",
+    "model": "a mapping of `key: value` lines",
+    "tuple": "a list",
+}
+_BOUNDS = {"gt": "greater than", "ge": "at least", "lt": "less than", "le": "at most"}
+
+
+def diagnostics(error: ValidationError, data: Any) -> list[Diagnostic]:
+    """One for each independent mistake: a misspelt key is not also reported as a missing one."""
+    found = [(details, _diagnostic(details, data)) for details in error.errors()]
+    places = [diagnostic.place for _, diagnostic in found]
+    around = {place[:length] for place in places for length in range(len(place))}
+    meant = {(d.place[:-1], d.help) for details, d in found if details["type"] == "extra_forbidden"}
+    return [
+        diagnostic
+        for details, diagnostic in found
+        if not (details["type"] == "too_short" and diagnostic.place in around)
+        and not (
+            details["type"] == "missing" and (diagnostic.place[:-1], f"did you mean `{diagnostic.place[-1]}`?") in meant
+        )
+    ]
+
+
+def _diagnostic(details: ErrorDetails, data: Any) -> Diagnostic:
+    kind, context, given = details["type"], details.get("ctx", {}), details["input"]
+    at_key = details["loc"][-1:] == ("[key]",)
+    place = _written(details["loc"][:-1] if at_key else details["loc"], data, keep_last=kind == "missing")
+    name = next((f"`{part}`" for part in reversed(place) if isinstance(part, str)), "a spec")
+    shown = (
+        "nothing" if isinstance(given, Null) and not given else f"`{given[:60]}`" if isinstance(given, str) else None
+    )
+
+    if kind == "invalid":
+        place = (*place, context["at"]) if context["at"] else place
+        return Diagnostic("S015", context["message"], place, context["help"], offset=context["offset"], at_key=at_key)
+    if kind == "extra_forbidden":
+        known = _fields(place[:-1], data)
+        return Diagnostic("S010", f"unknown key {name}", place, suggestion(str(place[-1]), known), at_key=True)
+    if kind == "missing" and isinstance(place[-1], str):
+        return Diagnostic("S011", f"{name} is required", place, _fields(place[:-1], data).get(place[-1]))
+    if kind == "literal_error":
+        choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        return Diagnostic("S013", f"{name} cannot be {shown or 'this'}", place, suggestion(str(given), choices))
+    if bound := next((key for key in _BOUNDS if key in context), None):
+        percent = bound in ("lt", "le") and context[bound] == 1 and 1 < float(given) <= 100
+        help = f"for {float(given):g}%, write {float(given) / 100:g}" if percent else None
+        return Diagnostic("S014", f"{name} must be {_BOUNDS[bound]} {context[bound]:,.16g}", place, help)
+    if kind == "too_short":
+        return Diagnostic("S011", f"{name} cannot be empty", place)
+    if kind in ("too_long", "missing"):
+        return Diagnostic("S012", f"{name} has the wrong number of items", place, "write `[least, greatest]`")
+    if expected := _EXPECTED.get(kind.partition("_")[0]):
+        shape = shown or ("a list" if isinstance(given, list) else "a mapping")
+        return Diagnostic("S012", f"{name} must be {expected}, not {shape}", place, _advice(kind, given))
+    return Diagnostic("S012", f"{name} is not valid: {details['msg'].lower()}", place)
+
+
+def _advice(kind: str, given: Any) -> str | None:
+    if kind.startswith(("int", "float")) and isinstance(given, str):
+        if given.endswith("%"):
+            return "write a share, such as 0.05 for 5%"
+        if "," in given:
+            return "write numbers with a decimal point and no separators"
+    return "text that holds `: `, or starts with a bracket, needs quotes" if kind == "string_type" else None
+
+
+def _written(location: Place, data: Any, *, keep_last: bool) -> Place:
+    """The part of a location that the author wrote: a short form has no inner keys."""
+    for length, part in enumerate(location):
+        if isinstance(data, str):
+            return location[:length]
+        if keep_last and length == len(location) - 1:
+            break
+        data = _child(data, part)
+    return location
+
+
+def _child(data: Any, part: str | int) -> Any:
+    children: dict[Any, Any] = data if isinstance(data, dict) else dict(enumerate(data or ()))
+    return children.get(part)
+
+
+def _fields(place: Place, data: Any) -> dict[str, str | None]:
+    """The keys allowed at a place, each with its description."""
+    model: type[Model] = Spec
+    kinds: Kinds[Any] | None = None
+    at_model = True
+    for part in place:
+        data = _child(data, part)
+        if at_model:
+            field = next(field for name, field in model.model_fields.items() if (field.alias or name) == part)
+            inside = list(_inside(field.annotation))
+            kinds = next((item for item in inside if isinstance(item, Kinds)), None)
+            model = next((item for item in inside if isinstance(item, type) and issubclass(item, Model)), model)
+            at_model = not any(getattr(item, "__origin__", None) in (dict, tuple) for item in inside)
+        else:
+            model, at_model = kinds.model(data["kind"]) if kinds else model, True
+    return {field.alias or name: field.description for name, field in model.model_fields.items()}
+
+
+def _inside(annotation: Any) -> Iterable[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _inside(argument)

@@ -1,0 +1,106 @@
+"""Check the parts of a spec against each other, and write out what was left implied."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+
+from prespec.errors import Diagnostic, Place, listed, suggestion
+from prespec.gates.group_counts import GroupCounts
+from prespec.spec.document import Decision, Spec
+from prespec.spec.plan import Plan
+from prespec.syntax.nodes import Reference, Rule
+from prespec.syntax.proving import can_fail, can_hold
+from prespec.tables.panels import FrozenPanel
+from prespec.tables.scope import Scope, UnresolvedError
+
+
+def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[Diagnostic]]:
+    """The plan is usable only if no diagnostic is an error. Resolving a resolved spec changes nothing."""
+    whole, found = Scope(spec.datasets, panels), []
+    gates, analyses = {}, {}
+    for name, gate in spec.gates.items():
+        scope = whole.at("gates", name)
+        with suppress(UnresolvedError):
+            gates[name] = gate.resolve(scope)
+        found += scope.mistakes
+    for name, analysis in spec.analyses.items():
+        scope = whole.at("analyses", name)
+        with suppress(UnresolvedError):
+            analyses[name] = analysis.resolve(scope, gates)
+        found += scope.mistakes
+    plan = Plan(spec.model_copy(update={"gates": gates, "analyses": analyses}), panels)
+    found += _rival_counts(plan.spec)
+    if spec.decision is not None:
+        unresolved = spec.analyses.keys() - analyses.keys()
+        for place, rules in rule_lists(spec.decision).items():
+            if not any(reference.analysis in unresolved for rule in rules for reference in rule.references):
+                found += list(_misnamed(plan, place, rules)) or _foregone(plan, place, rules)
+    return plan, found
+
+
+def rule_lists(decision: Decision) -> dict[Place, Sequence[Rule]]:
+    lists: dict[Place, Sequence[Rule]] = {("decision", "pass_if"): decision.pass_if}
+    if decision.fail_if:
+        lists["decision", "fail_if"] = decision.fail_if
+    return lists | {("decision", "secondary", name): rules for name, rules in sorted(decision.secondary.items())}
+
+
+def _rival_counts(spec: Spec) -> Iterator[Diagnostic]:
+    counting = [(name, gate) for name, gate in sorted(spec.gates.items()) if isinstance(gate, GroupCounts)]
+    for (first, one), (second, other) in combinations(counting, 2):
+        if one.contradicts(other) or other.contradicts(one):
+            yield Diagnostic("S301", f"no data can pass both this gate and `{first}`", ("gates", second))
+
+
+def _misnamed(plan: Plan, place: Place, rules: Sequence[Rule]) -> Iterator[Diagnostic]:
+    for position, rule in enumerate(rules):
+        for reference in rule.references:
+            if fault := _fault(plan, rule, reference):
+                yield Diagnostic("S110", fault[0], (*place, position), fault[1], offset=reference.offset)
+
+
+def _fault(plan: Plan, rule: Rule, reference: Reference) -> tuple[str, str] | None:
+    if not reference.analysis:
+        return f"`{reference}` does not name its analysis", f"write `{next(iter(plan.offers), 'analysis')}.{reference}`"
+    if (offers := plan.offers.get(reference.analysis)) is None:
+        return f"there is no analysis `{reference.analysis}`", suggestion(reference.analysis, plan.offers)
+    if (offer := offers.get(reference.statistic)) is None:
+        return f"`{reference.analysis}` has no statistic `{reference.statistic}`", suggestion(
+            reference.statistic, offers
+        )
+    if reference.field not in offer.fields:
+        return (
+            f"`{reference.analysis}.{reference.statistic}` has no `{reference.field}`",
+            f"it has {listed(offer.fields)}",
+        )
+    if offer.boolean and reference in rule.quantities:
+        return f"`{reference}` is true or false, not a number", f"write `{reference}` or `not {reference}` alone"
+    if not offer.boolean and reference in rule.flags:
+        return f"`{reference}` is a number, not true or false", "compare it with a threshold"
+    return None
+
+
+def _foregone(plan: Plan, place: Place, rules: Sequence[Rule]) -> list[Diagnostic]:
+    """Rules whose answer is known before any data."""
+    ranges = {reference: plan.range(reference) for rule in rules for reference in rule.references}
+    found = []
+    for position, rule in enumerate(rules):
+        why = "; ".join(_bounds(plan, reference) for reference in rule.references) or None
+        if not can_hold([rule], ranges):
+            found.append(Diagnostic("S302", "this rule can never hold", (*place, position), why))
+        elif not can_fail([rule], ranges):
+            found.append(
+                Diagnostic("S303", "this rule holds whatever the data show", (*place, position), why, "warning")
+            )
+    if not any(diagnostic.severity == "error" for diagnostic in found) and not can_hold(rules, ranges):
+        found.append(
+            Diagnostic("S302", "these rules can never all hold", place, "they contradict each other", at_key=True)
+        )
+    return found
+
+
+def _bounds(plan: Plan, reference: Reference) -> str:
+    known = plan.range(reference)
+    return (
+        plan.offer(reference).why.get(reference.field) or f"`{reference}` lies between {known.low:g} and {known.high:g}"
+    )

@@ -1,0 +1,65 @@
+"""The form in which a lock keeps its copy of a table: JSON, one row a line.
+
+A copy holds what was read, not how the file spelt it. So line ends, separators and undeclared columns never reach a
+lock's digest, and opening a copy involves no reading rules that a later release could change.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from prespec.tables.declarations import Dataset
+from prespec.tables.panels import FrozenPanel
+
+if TYPE_CHECKING:
+    from prespec.tables.table import Table
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def _freeze(columns: Mapping[str, Sequence[Any]]) -> bytes:
+    rows = ",\n".join(map(_encode, zip(*columns.values(), strict=True)))
+    return f'{{"columns":{_encode(list(columns))},"rows":[\n{rows}\n]}}\n'.encode()
+
+
+def thaw(content: bytes) -> dict[str, tuple[Any, ...]]:
+    """The cells of a frozen table, by column."""
+    table = json.loads(content)
+    return dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
+
+
+def freeze_panel(panel: FrozenPanel) -> bytes:
+    weights = {} if panel.weights is None else {"rank_weight": panel.weights}
+    return _freeze({"feature": panel.features, "frozen_direction": panel.directions, **weights})
+
+
+def thaw_panel(content: bytes) -> FrozenPanel:
+    columns = thaw(content)
+    return FrozenPanel(columns["feature"], columns["frozen_direction"], columns.get("rank_weight"))
+
+
+def freeze_dataset(table: "Table", dataset: Dataset) -> bytes:
+    from prespec.tables.ordering import in_canonical_order
+
+    ordered = in_canonical_order(table, dataset)
+    return _freeze({name: ordered.cells(name) for name in dataset.declared})
+
+
+def thaw_dataset(content: bytes, dataset: Dataset) -> "Table":
+    import numpy as np
+
+    from prespec.tables.table import Coded, Table
+
+    columns = thaw(content)
+    return Table(
+        {
+            name: Coded.of(columns[name]) if column.type in ("label", "date") else np.array(columns[name], float)
+            for name, column in dataset.declared.items()
+        }
+    )
+
+
+def freeze_document(content: bytes) -> bytes:
+    """Text gets LF line ends, since git may rewrite them on checkout. Anything else is kept byte for byte."""
+    binary = b"\0" in content or content.startswith(b"%PDF")
+    return content if binary else content.replace(b"\r\n", b"\n")

@@ -1,0 +1,48 @@
+"""Turn a table as read into the rows that are analysed, and account for every row that is dropped."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import in_canonical_order
+from prespec.tables.table import Table, present
+from prespec.tables.view import View
+
+
+@dataclass(frozen=True)
+class Prepared:
+    table: Table
+    view: View
+    dropped: Mapping[str, int]
+    """Rows dropped, by reason. Each row counts under the first reason that applies."""
+
+
+def prepare(read: Table, dataset: Dataset) -> Prepared:
+    """Drop excluded rows, check ranges and fix the row order.
+
+    In a long table, one with a `feature` column, a row with no outcome says only that nothing was measured. It is
+    dropped, so that a file gives one result whether such rows are empty or left out.
+    """
+    table, dropped = read, {}
+    for name, column in dataset.declared.items():
+        if column.exclude and (excluded := table.labels(name).positions_in(column.exclude) >= 0).any():
+            dropped[f"excluded by {name}"] = int(excluded.sum())
+            table = table.take(~excluded)
+    listed, outcomes = table, dataset.with_role("outcome")
+    if dataset.long:
+        measured = np.logical_or.reduce([present(table.columns[name]) for name in outcomes])
+        if not measured.all():
+            dropped["no value"] = int((~measured).sum())
+            table = table.take(measured)
+    table = in_canonical_order(table, dataset)
+    return Prepared(table, View.of(table, listed, dataset, _out_of_range(table, dataset)), dropped)
+
+
+def _out_of_range(table: Table, dataset: Dataset) -> tuple[str, ...]:
+    def breached(name: str, low: float | None, high: float | None) -> bool:
+        values = table.numbers(name)
+        return bool((low is not None and (values < low).any()) or (high is not None and (values > high).any()))
+
+    return tuple(name for name, column in dataset.declared.items() if column.range and breached(name, *column.range))
