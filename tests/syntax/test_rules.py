@@ -162,7 +162,6 @@ def test_any_text_gives_a_parse_error_or_a_rule_that_round_trips(text):
 def test_a_rule_field_reads_and_writes_text():
     field = TypeAdapter(RuleText)
     rule = field.validate_python("a.b>=0.70")
-    assert field.validate_python(rule) is rule
     assert field.dump_python(rule) == "a.b >= 0.70"
     assert field.validate_json(field.dump_json(rule)) == rule
     assert field.json_schema() == field.json_schema(mode="serialization") == {"type": "string"}

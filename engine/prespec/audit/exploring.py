@@ -1,6 +1,6 @@
 """The `explore` command: evaluate a spec on open or stand-in data, as often as one likes."""
 
-from prespec.audit.data import Given, fetch_files, parse
+from prespec.audit.data import Given, check_names, fetch_files, parse
 from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
 from prespec.audit.outputs import table_files, writable_folder, write_tables
 from prespec.audit.progress import Progress, quiet
@@ -30,6 +30,7 @@ def explore(
     given = data or {}
     draft = load(spec, replaced=given.keys())
     resolved, ledger = draft.plan.spec, known_ledger(draft.project)
+    check_names(given, resolved.datasets)
     if not open and (own := [dataset.path for name, dataset in resolved.sealed.items() if name not in given]):
         raise still_sealed(own[0], resolved.name)
     progress("reading the data")
