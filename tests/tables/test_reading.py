@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from prespec.errors import DataError
 from prespec.tables import cells, delimited, stored, unpacking
 from prespec.tables.declarations import Column
-from prespec.tables.reading import read_table, table_from_frame
+from prespec.tables.reading import read_table
 
 LABEL, NUMBER, DATE = Column(role="id"), Column(role="outcome"), Column(role="date")
 INTEGER, BOOLEAN = Column(role="outcome", type="integer"), Column(role="outcome", type="boolean")
@@ -176,7 +176,7 @@ def test_three_decimals_are_decimals_between_commas_or_tabs():
 def test_another_column_settles_the_decimal_mark():
     columns = dict.fromkeys("abc", NUMBER)
     assert read("a;b;c\n1.234;1,234;0,5\n", columns) == {"a": [1234], "b": [1.234], "c": [0.5]}
-    assert read("a;b;c\n1.234;1,234;0.5\n", columns) == {"a": [1.234], "b": [1234], "c": [0.5]}
+    assert read('a,b,c\n1.234,"1,234",0.5\n', columns) == {"a": [1.234], "b": [1234], "c": [0.5]}
 
 
 def test_missing_codes_match_as_numbers_or_as_text_and_settle_nothing():
@@ -353,17 +353,9 @@ def test_files_past_the_limits_are_refused(monkeypatch):
         (pd.to_datetime(["2024-02-01 00:30"]).tz_localize("Asia/Tokyo"), DATE, ["2024-02-01"]),
     ],
 )
-def test_stored_types_read_alike_from_a_frame_and_from_parquet(values, column, expected):
+def test_stored_types_are_read_from_parquet(values, column, expected):
     frame = pd.DataFrame({"X ": values})
-    assert as_lists(table_from_frame(frame, {"x": column}, name="frame")) == {"x": expected}
     assert read(frame.to_parquet(), {"x": column}) == {"x": expected}
-
-
-def test_a_frame_may_have_mixed_cells_and_a_named_index_and_is_left_unchanged():
-    frame = pd.DataFrame({"id": [7.0, "a", None], "x": [1, np.inf, 3]}, pd.Index(["p", "q", "r"], name="plot"))
-    table = table_from_frame(frame, {"plot": LABEL, "id": LABEL, "x": NUMBER}, name="frame")
-    assert as_lists(table) == {"plot": ["p", "q", "r"], "id": ["7", "a", None], "x": [1, None, 3]}
-    assert frame["x"].tolist() == [1, np.inf, 3]
 
 
 def test_reading_and_writing_files_never_imports_pandas(tmp_path):
@@ -383,3 +375,28 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "cause"),
+    [
+        ("x;other\n8,190;4.1\n7,250;3.2\n", NUMBER, "is ambiguous"),
+        ('x,other\n1.852,"4,2"\n1.901,"3,1"\n', NUMBER, None),
+        ("x,other\nEU,1\nNA,2\n", Column(role="treatment"), "a group's name or a missing value"),
+        ("x,other\n2,1\n2.0,2\n", Column(role="design"), "trailing zeros"),
+        ("x,other\n0.5,1\n0.50,2\n", Column(role="treatment"), "trailing zeros"),
+    ],
+)
+def test_a_doubt_that_would_change_the_numbers_is_not_settled_by_a_guess(text, column, cause):
+    columns = {"x": column, "other": NUMBER}
+    if cause is None:
+        assert read_table(text.encode(), columns, name="data")[0].cells("x") == [1.852, 1.901]
+    else:
+        with pytest.raises(DataError, match=cause):
+            read_table(text.encode(), columns, name="data")
+
+
+def test_labels_that_only_look_like_one_number_stay_apart():
+    columns = {"block": Column(role="design"), "dose": Column(role="treatment")}
+    table, _ = read_table(b"block,dose\n1.1,1\n1.10,10\n007,100\n7,0.1\n", columns, name="data")
+    assert len(table.labels("block").levels) == len(table.labels("dose").levels) == 4

@@ -1,6 +1,6 @@
 """The `check` command: the blind gates of a locked spec, on its sealed data. A look, which does not spend the run."""
 
-from prespec.audit.claims import record_explorations, refuse_if_decided, refuse_if_retired
+from prespec.audit.claims import record_explorations, refuse_if_decided, refuse_if_retired, refuse_stand_ins
 from prespec.audit.data import Given, read_sealed
 from prespec.audit.matching import find_lock
 from prespec.audit.progress import Progress, quiet
@@ -52,6 +52,7 @@ def check(spec: PathLike, *, data: Given | None = None, progress: Progress = qui
     refuse_if_over(match.ledger)
     writer = Writer(match.project, match.locked.witness)
     sealed = read_sealed(match.draft, match.frozen, data or {}, progress)
+    refuse_stand_ins(match, match.ledger, sealed.sealed)
     record_explorations(writer, match.ledger, sealed.sealed)
     ledger, _ = writer.append(look)
 

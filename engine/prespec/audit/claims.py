@@ -62,6 +62,19 @@ def record_explorations(writer: Writer, ledger: Ledger, data: Mapping[str, str])
             writer.append(lambda _, event=event: Entry(event))  # type: ignore[misc]
 
 
+def refuse_stand_ins(match: Match, ledger: Ledger, data: Mapping[str, str]) -> None:
+    """Editing an `explore` command into a `run` must not spend the run. A pin or `post_hoc` shows that it is meant."""
+    spec = match.frozen.plan.spec
+    for name, digest in data.items():
+        meant = spec.post_hoc or spec.datasets[name].sha256 or ledger.opened(digest)
+        if not meant and unrecorded_opening(match.project, ledger, digest):
+            raise RefusedError(
+                f"the file for dataset `{name}` was explored earlier, as a stand-in or as open data",
+                "give the sealed file. If this really is it, say so with `prespec explore --open`, which records "
+                "that it was opened",
+            )
+
+
 def in_context(result: Result, match: Match, ledger: Ledger, claim: str) -> Result:
     """A result with its lock, its standing and its history, as the ledger stood when the run was claimed."""
     lock, then = match.locked.lock, ledger.before(claim)

@@ -1,5 +1,6 @@
 """The `explore` command: evaluate a spec on open or stand-in data, as often as one likes."""
 
+from prespec.audit.claims import record_explorations
 from prespec.audit.data import Given, check_names, fetch_files, parse
 from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
 from prespec.audit.outputs import table_files, writable_folder, write_tables
@@ -36,19 +37,20 @@ def explore(
     progress("reading the data")
     files = fetch_files(draft, given)
     opened, holders = {}, set()
-    for key, holder in unopened_inputs(draft, ledger):
+    for key, frozen in unopened_inputs(draft, ledger):
         if not open:
-            raise still_sealed(resolved.path_of(key), holder)
-        opened[key.partition(".")[2]] = draft.originals[key]
-        holders.add(holder)
+            raise still_sealed(resolved.path_of(key), frozen.holder)
+        opened[key.partition(".")[2]] = frozen.digest
+        holders.add(frozen.holder)
     for name, file in files.items():
         if name not in given:
             check_pin(file.content, file.digest, resolved.datasets[name].sha256, file.shown)
-        if sealer := sealed_by(draft, ledger, file.path, file.digest):
+        if held := sealed_by(draft, ledger, file.path, file.digest):
             if not open:
-                raise still_sealed(file.shown, sealer)
-            holders.add(sealer)
-        if sealer or (open and name in resolved.sealed):
+                raise still_sealed(file.shown, held.holder)
+            holders.add(held.holder)
+            opened[f"{name} (as sealed)" if held.digest != file.digest else name] = held.digest
+        if held or (open and name in resolved.sealed):
             opened[name] = file.digest
     folder = None if out is None else writable_folder(draft.project, out)
     parsed = parse(draft, files)
@@ -74,7 +76,9 @@ def _record_opening(draft: Draft, ledger: Ledger, data: dict[str, str], holders:
         locked.witness for locked in ledger.locks.values() if locked.witness and locked.name in {spec.name, *holders}
     )
     witness = witness_at(draft.project, ledger, spec.witness) if spec.witness else next(theirs, None)
-    Writer(draft.project, witness).append(
+    writer = Writer(draft.project, witness)
+    record_explorations(writer, ledger, data)
+    writer.append(
         lambda known: Entry(
             Touched(kind="opening", command="explore", parents=known.heads, name=spec.name, lock=None, data=data)
         )

@@ -1,18 +1,21 @@
-"""Recognise a sealed dataset's file under any name: by its place, its pin, or its bytes.
+"""Recognise a sealed dataset's file under any name: by its place, its pin, or its bytes, gzipped or not.
 
 A copy that was saved again has other bytes, and is not recognised.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from prespec.errors import RefusedError
+from prespec.errors import DataError, RefusedError
 from prespec.records.base import digest_of
 from prespec.records.events import SealedFile
 from prespec.records.ledger import Ledger
 from prespec.spec.files import same_file
 from prespec.spec.loading import Draft
+from prespec.tables.unpacking import GZIP, gunzip
 
 
 def sealed_files(draft: Draft) -> dict[str, SealedFile]:
@@ -22,32 +25,63 @@ def sealed_files(draft: Draft) -> dict[str, SealedFile]:
     }
 
 
-def sealed_by(draft: Draft, ledger: Ledger, path: Path, digest: str) -> str | None:
-    """The name of a spec that holds this file sealed, if any."""
+class Held(NamedTuple):
+    holder: str
+    """The name of the spec that holds the file sealed."""
+    digest: str
+    """That of the sealed file, which may be this one packed or unpacked."""
+
+
+def sealed_by(draft: Draft, ledger: Ledger, path: Path, digest: str) -> Held | None:
     holders = [
-        (draft.plan.spec.name, sealed_files(draft)),
         *((lock.name, lock.sealed) for lock in ledger.locks.values()),
+        (draft.plan.spec.name, sealed_files(draft)),
     ]
-    for file, name in {file: name for name, files in reversed(holders) for file in files.values()}.items():
+    sealed = {file: name for name, files in holders for file in files.values()}
+    known = {data: event.name for event in ledger.contacts.values() for data in event.data.values()}
+    known |= {file.sha256: name for file, name in sealed.items() if file.sha256}
+    size, packed = _unpacked_size(path)
+    forms = [digest, *(_forms(path)[1:] if packed else ())]
+    for form in forms:
+        if form in known:
+            return Held(known[form], form)
+    for file, name in sealed.items():
         place = draft.project.root / file.path
-        if file.sha256 == digest or same_file(place, path) or _same_bytes(place, path, digest):
-            return name
-    return next((event.name for event in ledger.contacts.values() if digest in event.data.values()), None)
+        if same_file(place, path):
+            return Held(name, digest)
+        comparable = place.is_file() and size in (None, _unpacked_size(place)[0])
+        if comparable and set(forms) & set(theirs := _forms(place)):
+            return Held(name, theirs[0])
+    return None
 
 
-def _same_bytes(place: Path, path: Path, digest: str) -> bool:
-    with suppress(OSError):
-        comparable = place.is_file() and (not path.is_file() or place.stat().st_size == path.stat().st_size)
-        return comparable and digest_of(place.read_bytes()) == digest
-    return False
+def _unpacked_size(path: Path) -> tuple[int | None, bool]:
+    """The size modulo 2^32, which a gzip file states in its last bytes (RFC 1952), and whether it is one."""
+    if path.is_file():  # a pipe can be read only once
+        with suppress(OSError), path.open("rb") as file:
+            if file.read(2) != GZIP:
+                return path.stat().st_size % 2**32, False
+            file.seek(-4, os.SEEK_END)
+            return int.from_bytes(file.read(), "little"), True
+    return None, False
 
 
-def unopened_inputs(draft: Draft, ledger: Ledger) -> Iterator[tuple[str, str]]:
-    """The frozen inputs that some spec holds sealed and nobody has opened, each with that spec's name."""
+def _forms(path: Path) -> list[str]:
+    """The digest of a file and, if it is gzipped, of what it holds."""
+    forms = []
+    with suppress(OSError, DataError):
+        forms.append(digest_of(content := path.read_bytes()))
+        if content.startswith(GZIP):
+            forms.append(digest_of(gunzip(content, "")))
+    return forms
+
+
+def unopened_inputs(draft: Draft, ledger: Ledger) -> Iterator[tuple[str, Held]]:
+    """The frozen inputs that some spec holds sealed and nobody has opened."""
     for key, digest in draft.originals.items():
-        path = draft.files.locate(draft.plan.spec.path_of(key))
-        if not ledger.opened(digest) and (name := sealed_by(draft, ledger, path, digest)):
-            yield key, name
+        held = sealed_by(draft, ledger, draft.files.locate(draft.plan.spec.path_of(key)), digest)
+        if held and not ledger.opened(held.digest):
+            yield key, held
 
 
 def still_sealed(shown: str, holder: str) -> RefusedError:

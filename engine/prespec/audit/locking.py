@@ -90,8 +90,8 @@ def _new_lock(draft: Draft, ledger: Ledger) -> Entry | None:
     if digest in ledger.locks:  # another checkout locked the very same: its event is this lock's too
         return Entry(ledger.locks[digest], files)
     _check_amendment(draft, ledger)
-    for key, holder in unopened_inputs(draft, ledger):
-        raise still_sealed(spec.path_of(key), holder)
+    for key, held in unopened_inputs(draft, ledger):
+        raise still_sealed(spec.path_of(key), held.holder)
     event = Locked(
         parents=ledger.heads,
         name=spec.name,

@@ -1,7 +1,7 @@
 """Recompute a recorded run and compare. Never makes a verdict, and never runs on bytes that the claim did not name."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,6 @@ from prespec.audit.outputs import table_files, versions
 from prespec.audit.progress import Progress
 from prespec.errors import ChangedError, DataError, dotted
 from prespec.records.base import short
-from prespec.records.events import Locked
 from prespec.records.runs import StoredRun
 from prespec.spec.comparing import differences
 from prespec.spec.loading import Frozen
@@ -35,21 +34,26 @@ class Replay:
     tables: dict[str, bytes]
 
 
-def claimed_files(run: StoredRun, frozen: Frozen, locked: Locked, root: Path, given: Given) -> dict[str, DataFile]:
-    """For each sealed dataset, whichever of the file given and the file in place has the claimed bytes."""
+def claimed_files(run: StoredRun, frozen: Frozen, homes: Sequence[Path], given: Given) -> dict[str, DataFile]:
+    """For each sealed dataset, whichever file has the claimed bytes: the one given, or the one beside the spec.
+
+    `homes` are the folders where the spec is, or was when it was locked.
+    """
     files = {}
-    for name in frozen.plan.spec.sealed:
-        claimed, path = run.recipe.data[name].digest, locked.sealed[name].path
+    for name, dataset in frozen.plan.spec.sealed.items():
+        claimed = run.recipe.data[name].digest
         places = [(Path(given[name]), str(given[name]))] if name in given else []
-        if not places or (root / path).is_file():
-            places.append((root / path, path))
+        places += [
+            (home / dataset.path, dataset.path) for home in dict.fromkeys(homes) if (home / dataset.path).is_file()
+        ]
+        places = places or [(homes[0] / dataset.path, dataset.path)]
         try:
             found = [fetch(name, place, shown) for place, shown in places]
         except DataError as error:
-            raise DataError(f"`{locked.name}` cannot be replayed: {error.message}", error.help) from None
+            raise DataError(f"`{run.recipe.name}` cannot be replayed: {error.message}", error.help) from None
         if not (same := [file for file in found if file.digest == claimed]):
             raise ChangedError(
-                f"`{found[0].shown}` is not the file that `{locked.name}` was run on: "
+                f"`{found[0].shown}` is not the file that `{run.recipe.name}` was run on: "
                 f"its digest is {short(found[0].digest)}, and the claim's is {short(claimed)}"
             )
         files[name] = same[0]

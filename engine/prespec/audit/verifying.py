@@ -104,7 +104,7 @@ def verify(
         with _noting(findings["spec"]):
             only = find_lock(path).locked.lock
     if replay and not any(finding.faults for finding in findings.values()):
-        findings["replay"] = verifier.replay(only, data or {}, out)
+        findings["replay"] = verifier.replay(only, [place.parent] * place.is_file(), data or {}, out)
     return _concluded(findings)
 
 
@@ -211,7 +211,7 @@ class _Verifier:
         )
         return finding
 
-    def replay(self, only: str | None, given: Given, out: PathLike | None) -> Finding:  # 8
+    def replay(self, only: str | None, homes: list[Path], given: Given, out: PathLike | None) -> Finding:  # 8
         runs = [
             event
             for digest, event in self.ledger.events.items()
@@ -234,7 +234,8 @@ class _Verifier:
                 self.ledger.locks[decided.lock],
             )
             with _noting(finding):
-                again = replay(run, frozen, claimed_files(run, frozen, locked, self.project.root, given), self.progress)
+                files = claimed_files(run, frozen, [*homes, (self.project.root / locked.spec).parent], given)
+                again = replay(run, frozen, files, self.progress)
                 finding.faults += [f"`{decided.name}` ({short(decided.lock)}): {fault}" for fault in again.faults]
                 finding.remarks += [f"`{decided.name}`: {remark}" for remark in again.remarks]
                 if out is not None and not again.faults:

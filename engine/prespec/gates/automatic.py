@@ -39,7 +39,9 @@ class Integrity(Gate):
             if view.distinct([unit, column]) > view.distinct([unit]):
                 faults.append(f"a {unit} is listed under more than one {column}")
         # How many values lie beyond a bound would describe the outcome, so that is not told.
-        faults += [f"{column} has a value outside its declared range" for column in view.out_of_range]
+        faults += [
+            f"{column} has a value outside its declared range" for column in self.ranges if column in view.out_of_range
+        ]
         return GateResult(passed=not faults, summary="; ".join(faults) or counted(rows, "row"))
 
 
@@ -54,6 +56,9 @@ class Levels(Gate):
     def judge(self, view: "View", panels: Panels) -> GateResult:
         faults = []
         for name, levels in self.columns.items():
+            if view.dataset.declared[name].role == "outcome":
+                faults += [f"{name} has an undeclared label"] * (name in view.out_of_range)
+                continue
             # A stray label is not named: in a shifted row it could be a sample's name or an outcome.
             if strays := [rows for label, rows in view.counts(name).items() if label not in levels]:
                 faults.append(

@@ -114,11 +114,14 @@ def decimal_mark(texts: Sequence[str], elsewhere: Collection[str], separator: st
     doubtful = [position for position, text in enumerate(texts) if re.fullmatch(EITHER_MARK, spaced(text))]
     if not doubtful:
         return None
-    if len(elsewhere) == 1:
+    bare = any(re.fullmatch("[+-]?[0-9]{1,3}", spaced(text)) for text in texts)
+    grouped = {mark for mark in elsewhere if any(mark not in texts[position] for position in doubtful)}
+    # A column pasted in from elsewhere can have its own mark. So another column turns `8,190` into thousands only
+    # with a second sign of it: small numbers left bare, or the separator that goes with that decimal mark.
+    if len(elsewhere) == 1 and (not grouped or bare or {",": {"."}, ";": {","}}.get(separator) == grouped):
         return next(iter(elsewhere))
     # Semicolons come from where the point groups thousands. Tabs come from anywhere, but a program that writes three
     # decimals gives them to every number, whereas grouping leaves small numbers bare.
-    bare = any(re.fullmatch("[+-]?[0-9]{1,3}", spaced(text)) for text in texts)
     points_may_group = separator == ";" or (separator in ("\t", "|") and bare)
     if points_may_group or any("," in texts[position] for position in doubtful):
         raise fault(
@@ -174,12 +177,20 @@ def labels(texts: Sequence[str], column: Column, spellings: Sequence[str], fault
     codes = {key(code) for code in column.missing}
     # Prose differs in case for no reason, and nothing is grouped by it.
     one_case = column.letter_case == "check" and column.role != "text"
+    grouping = column.role in ("treatment", "design")
+    respelt: dict[str, str] = {}
 
     meaning: dict[str, str | None] = {}
     undeclared: dict[str, list[str]] = {}
     for position, text in enumerate(cleaned):
         if text in known:
             meaning[text] = text
+        elif text == "NA" and grouping and column.levels is None and key(text) not in codes:
+            raise fault(
+                position,
+                "has `NA`, which could be a group's name or a missing value",
+                "list it under `levels` if it is a group, or under `missing` if it is not",
+            )
         elif text in NO_LABEL or (shared := key(text)) in codes:
             meaning[text] = None
         elif len(alike.get(shared, ())) == 1:
@@ -193,6 +204,15 @@ def labels(texts: Sequence[str], column: Column, spellings: Sequence[str], fault
                     "has a label that differs from an earlier one only in letter case",
                     "correct it, or declare `letter_case: ignore` if they are one label, or `keep` if they are two",
                 )
+            if grouping and re.fullmatch(r"-?[0-9]+(?:[.,][0-9]+)?", plain):
+                # A block `1.10` need not be block `1.1`, but a dose `0.50` is likely the dose `0.5`.
+                padding = r"[.,]?0*$" if column.role == "treatment" and not plain.lstrip("-").isdigit() else r"[.,]0+$"
+                if respelt.setdefault(re.sub(padding, "", plain), plain) != plain:
+                    raise fault(
+                        position,
+                        "has a label that differs from an earlier one only in its trailing zeros",
+                        "spell them alike, declare the `levels`, or declare `type: number`",
+                    )
             group.append(text)
     for group in undeclared.values():
         meaning |= dict.fromkeys(group, min(group))  # not the first: row order must not matter

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prespec.tables.declarations import Dataset
+from prespec.tables.declarations import Column, Dataset
 from prespec.tables.ordering import in_canonical_order
 from prespec.tables.table import Table, present
 from prespec.tables.view import View
@@ -23,7 +23,7 @@ def prepare(read: Table, dataset: Dataset) -> Prepared:
     """Drop excluded rows, check ranges and fix the row order.
 
     In a long table, one with a `feature` column, a row with no outcome says only that nothing was measured. It is
-    dropped, so that a file gives one result whether such rows are empty or left out.
+    dropped, so that the analyses give one result whether such rows are empty or left out.
     """
     table, dropped = read, {}
     for name, column in dataset.declared.items():
@@ -41,8 +41,13 @@ def prepare(read: Table, dataset: Dataset) -> Prepared:
 
 
 def _out_of_range(table: Table, dataset: Dataset) -> tuple[str, ...]:
-    def breached(name: str, low: float | None, high: float | None) -> bool:
-        values = table.numbers(name)
-        return bool((low is not None and (values < low).any()) or (high is not None and (values > high).any()))
+    """The columns with a value beyond their `range`, and the outcomes with a label that is not among their `levels`."""
 
-    return tuple(name for name, column in dataset.declared.items() if column.range and breached(name, *column.range))
+    def breached(name: str, column: Column) -> bool:
+        if column.role == "outcome" and column.levels:
+            return not table.labels(name).counts().keys() <= set(column.levels)
+        low, high = column.range or (None, None)
+        below = low is not None and (table.numbers(name) < low).any()
+        return bool(below or (high is not None and (table.numbers(name) > high).any()))
+
+    return tuple(name for name, column in dataset.declared.items() if breached(name, column))

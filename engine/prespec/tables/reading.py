@@ -7,7 +7,6 @@ not applied: a table that reads but is not what was declared is a matter for the
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -22,12 +21,9 @@ from prespec.tables.declarations import Column
 from prespec.tables.delimited import split
 from prespec.tables.layout import find_layout
 from prespec.tables.numeric import NumberTexts
-from prespec.tables.stored import frame_columns, parquet_columns, plain
+from prespec.tables.stored import parquet_columns, plain
 from prespec.tables.table import Coded, Numbers, Table, Values
 from prespec.tables.unpacking import Reading, unpack
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Spellings = Mapping[str, Sequence[str]]
 """By column, labels that are known besides its `levels`, such as a panel's features."""
@@ -53,13 +49,6 @@ def read_table(
     pa.default_memory_pool().release_unused()
     decimal_mark = " and ".join(word for mark, word in ((".", "point"), (",", "comma")) if mark in marks)
     return table, reading | layout.reading | {"decimal_mark": decimal_mark or "none"}
-
-
-def table_from_frame(
-    frame: "pd.DataFrame", columns: Mapping[str, Column], *, name: str, spellings: Spellings = _NO_SPELLINGS
-) -> Table:
-    """Read a DataFrame as if it were a Parquet file."""
-    return _from_stored(frame_columns(frame, name, columns), columns, name, spellings)
 
 
 def _from_stored(found: Mapping[str, Cells], columns: Mapping[str, Column], name: str, spellings: Spellings) -> Table:

@@ -1,11 +1,10 @@
-"""Columns that come with types of their own, from Parquet or a DataFrame, as the text or numbers that a CSV would hold.
+"""Columns that come with types of their own, from Parquet, as the text or numbers that a CSV would hold.
 
 Arrow's errors can quote a cell, so none is shown or chained.
 """
 
 from collections.abc import Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +15,6 @@ from prespec.tables.arrays import Cells, strings, to_numpy
 from prespec.tables.cells import number_text
 from prespec.tables.layout import locate
 from prespec.tables.unpacking import MAX_BYTES, too_large
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_CELLS = MAX_BYTES // 8  # a few bytes of Parquet can stand for any number of equal cells
 
@@ -50,22 +46,6 @@ def parquet_columns(
     raise DataError(f"{name} is a Parquet file that is cut short or damaged", "copy or export it again")
 
 
-def frame_columns(frame: "pd.DataFrame", name: str, required: Collection[str]) -> dict[str, Cells]:
-    """The declared columns of a DataFrame. A named index counts as a column."""
-    import pandas as pd
-
-    levels = [at for at, level in enumerate(frame.index.names) if level is not None and level not in frame.columns]
-    header = [*map(str, frame.columns), *(str(frame.index.names[at]) for at in levels)]
-    found, width = {}, frame.shape[1]
-    for column, at in locate(header, required, (), name).items():
-        series = frame.iloc[:, at] if at < width else pd.Series(frame.index.get_level_values(levels[at - width]))
-        with suppress(*_ARROW_ERRORS):
-            found[column] = pa.array(series, from_pandas=True)
-        if column not in found:  # mixed types, as in a sheet with numbers and notes in one column
-            found[column] = pa.array(map(_text, series), pa.string(), mask=series.isna().to_numpy(), size=len(series))
-    return found
-
-
 def plain(cells: Cells, where: str, *, numeric: bool) -> Cells:
     """A column as strings, or as float64 if it is stored as numbers and declared `numeric`."""
     with suppress(*_ARROW_ERRORS):
@@ -91,7 +71,3 @@ def _spelt_out_bytes(chunk: Cells) -> int:
     if pa.types.is_dictionary(chunk.type) and chunk.type.value_type in _TEXT_TYPES:
         return int(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py())
     return int(chunk.nbytes)
-
-
-def _text(value: object) -> str:
-    return number_text(float(value)) if isinstance(value, float) else str(value).encode(errors="replace").decode()

@@ -12,6 +12,7 @@ MAX_EXPANSION = 500  # tables shrink 3 to 50 times under gzip, and one repeated 
 _ANY_EXPANSION_BYTES = 32_000_000
 _KEPT_BYTES = 256_000_000  # a larger file is measured first, and unpacked only if it fits
 
+GZIP = b"\x1f\x8b"
 _ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "utf_32": "utf-32", "cp1252": "windows-1252"}
 _OTHER_FORMATS = {
     b"PK\x03\x04": "an Excel workbook or a zip archive",
@@ -29,8 +30,8 @@ Reading = dict[str, str | int]
 def unpack(content: bytes, name: str) -> tuple[bytes, Reading]:
     """The bytes to parse: Parquet, or text in UTF-8 with no byte-order mark, as the reading's `format` says."""
     reading: Reading = {"format": "text", "compression": "none"}
-    if content.startswith(b"\x1f\x8b"):
-        content, reading["compression"] = _gunzip(content, name), "gzip"
+    if content.startswith(GZIP):
+        content, reading["compression"] = gunzip(content, name), "gzip"
     if len(content) > MAX_BYTES:
         raise too_large(name)
     if content.startswith(b"PAR1") and b"\0" in content:  # a text file may start with the gene PAR1
@@ -46,7 +47,7 @@ def too_large(name: str) -> DataError:
     return DataError(f"{name} holds more than the limit of {MAX_BYTES:,} bytes", "leave out the columns not declared")
 
 
-def _gunzip(content: bytes, name: str) -> bytes:
+def gunzip(content: bytes, name: str) -> bytes:
     packed, parts, size = io.BytesIO(content), [], 0
     with suppress(OSError, EOFError, zlib.error), gzip.GzipFile(fileobj=packed) as file:
         while part := file.read(1 << 22):

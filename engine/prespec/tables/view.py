@@ -54,9 +54,10 @@ class View:
     def missing(self, column: str, by: str | None) -> list[tuple[int, int]]:
         """Cells missing and cells in all, for each label of `by` or for the whole table.
 
-        In a long table an absent row is a missing outcome too: every feature is due for every unit.
+        In a long table an absent row is a missing outcome too: every feature that the file lists is due for
+        every unit that it lists.
         """
-        rows, key = self.listed, self.dataset.key
+        rows, key = self.listed, self.dataset.key or [*self.dataset.with_role("feature"), *self.dataset.with_role("id")]
         group = np.unique(row_codes(rows, [by] if by else []), return_inverse=True)[1]
 
         def distinct_in_group(columns: list[str]) -> NDArray[np.intp]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from prespec.analyses.anova.options import Anova
 from prespec.analyses.base import Computed, Inputs
-from prespec.errors import UsageError
+from prespec.errors import UsageError, counted
 from prespec.records.results import Statistic
 from prespec.stats.sequential import anova
 from prespec.tables.table import Coded
@@ -41,9 +41,11 @@ def compute(options: Anova, inputs: Inputs) -> Computed:
         statistics[f"ms[{term.label}]"] = Statistic(value=fitted.ms)
         if fit.rows_used and not fitted.df:
             notes.append(f"{term.label} adds nothing to the terms before it, so it has no F.")
+    if left_out := len(table) - fit.rows_used:
+        notes.append(f"Left out for a missing model variable: {counted(left_out, 'row')}.")
     if not fit.rows_used:
         notes.append("No row has every model variable.")
     elif any(term.df and np.isnan(term.f) for term in fit.terms):
         notes.append("The model leaves no residual variation, so there is nothing to test against.")
-    dropped = {"a model variable is missing": len(table) - fit.rows_used}
+    dropped = {"a model variable is missing": left_out}
     return Computed(statistics, fit.rows_used, dropped, notes=tuple(notes))
