@@ -11,12 +11,14 @@ from prespec.version import VERSION
 if TYPE_CHECKING:
     from prespec import stats
     from prespec.audit.abandoning import abandon
+    from prespec.audit.attesting import statement
     from prespec.audit.checking import check
     from prespec.audit.demonstration import demo
     from prespec.audit.exploring import explore
     from prespec.audit.locking import lock
     from prespec.audit.overview import status
     from prespec.audit.running import run
+    from prespec.audit.stamping import timestamp
     from prespec.audit.validating import validate
     from prespec.audit.verifying import VerificationError, verify
     from prespec.custody.sealing import seal
@@ -40,8 +42,10 @@ _HOMES = {
     "lock": "audit.locking",
     "run": "audit.running",
     "seal": "custody.sealing",
+    "statement": "audit.attesting",
     "stats": "",
     "status": "audit.overview",
+    "timestamp": "audit.stamping",
     "validate": "audit.validating",
     "verify": "audit.verifying",
 }
@@ -62,8 +66,10 @@ __all__ = [
     "lock",
     "run",
     "seal",
+    "statement",
     "stats",
     "status",
+    "timestamp",
     "validate",
     "verify",
 ]

@@ -26,15 +26,16 @@ from prespec.audit.matching import find_lock
 from prespec.audit.outputs import writable_folder, write_tables
 from prespec.audit.progress import Progress, quiet
 from prespec.audit.replaying import claimed_files, replay
+from prespec.audit.stamping import Roots, against_roots
 from prespec.audit.standing import doubt
 from prespec.errors import ChangedError, UsageError, counted
 from prespec.records.base import Part, digest_of, short
 from prespec.records.events import Decided, Locked
+from prespec.records.history import project_at
 from prespec.records.ledger import Ledger
 from prespec.records.locks import open_lock
-from prespec.records.project import Project
 from prespec.records.runs import open_run
-from prespec.records.shelf import HEX, Shelf
+from prespec.records.shelf import HEX, Events, Shelf, read_record, record_entries
 from prespec.spec.loading import Frozen, PathLike, load_lock
 
 _EVIDENCE = ("git_history", "witness", "timestamps")
@@ -74,13 +75,15 @@ def verify(
     data: Given | None = None,
     out: PathLike | None = None,
     witness: bool = False,
+    roots: Roots = (),
     progress: Progress = quiet,
 ) -> Verification:
     """Check the records of the project at `path`, and raise `VerificationError` if anything has changed.
 
     `path` may also be a spec, which must still equal its lock, or a lock's folder on its own. `replay` recomputes the
     recorded runs (only the spec's, if one is given) from `data` or the files in place, and `out` gets their
-    row-level tables. `witness` consults the git witness.
+    row-level tables. `witness` consults the git witness. `roots` are PEM files of the time-stamping authorities that
+    you trust.
     """
     place = Path(os.path.realpath(path))
     if not place.exists():
@@ -88,14 +91,15 @@ def verify(
     if (data or out) and not replay:
         raise UsageError("`--data` and `--out` go with `--replay`")
     alone = (place / "lock.json").is_file() or bool(HEX.fullmatch(place.name))
-    if alone and place.parent.name != "locks":
-        if replay or witness:
+    if alone and not _among_records(place):
+        if replay or witness or roots:
             raise UsageError(
                 "a lock on its own has no run to replay and no ledger to compare", "give the project's folder"
             )
         return _concluded({"locks": _lock_alone(place)})
-    verifier = _Verifier(Shelf.read(Project.at(place)), progress)
+    verifier = _Verifier(Shelf.read(project_at(place)), progress)
     findings = verifier.checklist(consult=witness)
+    findings["timestamps"] = against_roots(verifier.ledger, roots)  # 7
     if not verifier.shelf.events.parsed and not any(finding.faults for finding in findings.values()):
         raise UsageError(f"there is nothing to verify: `{verifier.project.root}` has no locks")
     only = f"sha256:{place.name}" if alone else None
@@ -137,6 +141,12 @@ def _concluded(findings: dict[str, Finding]) -> Verification:
     return verification
 
 
+def _among_records(lock: Path) -> bool:
+    """A folder that merely has the name `locks` is no project's."""
+    marks = (".gitattributes", ".local", "events", "runs")
+    return lock.parent.name == "locks" and any((lock.parent / mark).exists() for mark in marks)
+
+
 def _lock_alone(folder: Path) -> Finding:
     named = HEX.fullmatch(folder.name)
     digest = f"sha256:{folder.name}" if named else digest_of((folder / "lock.json").read_bytes())
@@ -144,7 +154,15 @@ def _lock_alone(folder: Path) -> Finding:
     if not named:
         finding.remarks.append("the folder was renamed, so compare that digest with the one you were given")
     with _noting(finding):
-        load_lock(open_lock(folder, digest))
+        plan, events = load_lock(open_lock(folder, digest)).plan, Events()
+        for name in record_entries(folder / "events", "events"):
+            shown = f"events/{name}"
+            events.add(read_record(folder / shown, f"sha256:{name.removesuffix('.json')}", shown), shown)
+        for event in events.parsed.values():
+            if isinstance(event, Locked) and event.lock == digest:
+                finding.faults += lock_faults(event, plan)
+            else:
+                finding.faults.append(f"the folder's {event.kind} event is not that of lock {short(digest)}")
     return finding
 
 

@@ -123,6 +123,7 @@ def abandon(spec: str, reason: str | None) -> Any:
 @data_option
 @out_option
 @click.option("--witness", is_flag=True, help="Consult the git witness. Nothing else uses the network.")
+@click.option("--roots", metavar="FILE", multiple=True, help="Check timestamps against these root certificates (PEM).")
 @answering("verification")
 def verify(path: str, **options: Any) -> Any:
     """Check the locks and the ledger of a project, a spec or a lock."""
@@ -133,6 +134,31 @@ def verify(path: str, **options: Any) -> Any:
             return verify(path, progress=report, **options)
     except VerificationError as error:
         return error.verification
+
+
+@commands.command()
+@spec_argument
+@click.option("--of", type=click.Choice(["lock", "verdict"]), help="By default, the verdict if there is one.")
+@click.option("--url", metavar="URL", help="Ask the RFC 3161 authority at this address.")
+@click.option("--request", metavar="FILE", help="Write a request (.tsq) to carry to an authority.")
+@click.option("--reply", metavar="FILE", help="Take in the reply (.tsr) to such a request.")
+@answering("timestamp")
+def timestamp(spec: str, **options: Any) -> Any:
+    """Have an authority vouch for when a lock or a verdict existed."""
+    from prespec.audit.stamping import timestamp
+
+    return timestamp(spec, **options)
+
+
+@commands.command()
+@spec_argument
+@click.option("--out", metavar="FILE", help="Also write it to this file.")
+@answering("statement")
+def statement(spec: str, out: str | None) -> Any:
+    """Print a run's recipe as an in-toto Statement, to sign."""
+    from prespec.audit.attesting import statement
+
+    return statement(spec, out=out)
 
 
 @commands.command()

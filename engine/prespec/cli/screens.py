@@ -10,10 +10,12 @@ from prespec.records.base import short
 from prespec.records.results import REASONS, AnalysisResult, Criterion, GateResult, History, Result, figure
 
 if TYPE_CHECKING:
+    from prespec.audit.attesting import Statement
     from prespec.audit.checking import Check
     from prespec.audit.demonstration import Demo
     from prespec.audit.locking import Lock
     from prespec.audit.overview import Standing, Status
+    from prespec.audit.stamping import Timestamp
     from prespec.audit.validating import Validation
     from prespec.audit.verifying import Verification
     from prespec.custody.sealing import Seal
@@ -137,6 +139,21 @@ def lock(lock: "Lock") -> None:
 
 def seal(seal: "Seal") -> None:
     say(f"sha256: {seal.sha256}")
+
+
+def timestamp(stamp: "Timestamp") -> None:
+    what = f"the {stamp.of} of {stamp.name}, {stamp.subject}"
+    if stamp.request is not None:
+        say(Styled("Wrote", "green", bold=True), f" {stamp.request}, a request for {what}")
+        say("Send it to an authority, and take in the answer with `--reply FILE`.")
+        return
+    say(Styled("Stamped" if stamp.created else "Already stamped", "green", bold=True), f" {what}")
+    say(f"at {stamp.time}, by {stamp.authority}")
+    say("Commit locks/. " * stamp.created, "`prespec verify --roots FILE` checks who signed it.")
+
+
+def statement(statement: "Statement") -> None:
+    say(statement.text.rstrip())
 
 
 def verification(verification: "Verification") -> None:
