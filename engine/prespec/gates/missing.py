@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Missing(Gate):
-    """Few enough cells of a column are missing. Where the key holds a `feature`, absent rows count as missing too."""
+    """Few enough cells of a column are missing. In a table with a `feature`, absent rows count as missing too."""
 
     kind: Literal["missing"] = Field(description="The gate's kind.")
     column: Text = Field("", description="The column to check. By default the only outcome.")
@@ -32,6 +32,15 @@ class Missing(Gate):
         column = scope.column(dataset, self.column or None, "column", role=None if self.column else "outcome")
         if self.by is not None:
             scope.column(dataset, self.by, "by", role="design")
+        scope.settle()
+        table = scope.datasets[dataset]
+        key = table.key or (*table.with_role("feature"), *table.with_role("id"))
+        keyed = {table.declared[name].role == "feature" for name in key}
+        if table.long and table.declared[column].role == "outcome" and keyed != {True, False}:
+            message = f"rows that are absent from `{dataset}` cannot be counted as missing without its `key`"
+            scope.report(
+                "S102", message, help="give the dataset a key of feature and unit, as in `key: [gene, sample]`"
+            )
         return self.model_copy(update={"dataset": dataset, "column": column})
 
     def blind(self, dataset: Dataset) -> bool:

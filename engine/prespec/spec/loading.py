@@ -78,13 +78,13 @@ def load_files(files: Files, shown: str, *, replaced: Iterable[str] = ()) -> Dra
         with reader.reporting("panels", name):
             panels[name] = read_panel(reader.read(f"panels.{name}", panel.path), name=panel.path)
             inputs[f"panels.{name}"] = freeze_panel(panels[name])
-    if reader.found:
-        raise _refusal(source, reader.found)
-
-    plan, found = resolve(spec, panels)
     for name, document in spec.documents.items():
         with reader.reporting("documents", name):
             inputs[f"documents.{name}"] = freeze_document(reader.read(f"documents.{name}", document.path))
+    if len(panels) < len(spec.panels):
+        raise _refusal(source, reader.found)
+
+    plan, found = resolve(spec, panels)
     for name, dataset in spec.datasets.items():
         if not dataset.sealed and name not in replaced:
             from prespec.tables.reading import read_table
@@ -113,7 +113,11 @@ def load_lock(stored: StoredLock) -> Frozen:
 
 
 def _refusal(source: YamlSource, found: Iterable[Diagnostic]) -> SpecError:
-    return SpecError(sorted(dict.fromkeys(map(source.locate, found)), key=lambda d: (d.line or 0, d.column or 0)))
+    """A part that aliases repeat is written once, so its mistake is told once."""
+    once: dict[object, Diagnostic] = {}
+    for mistake in map(source.locate, found):
+        once.setdefault((mistake.line, mistake.column, mistake.message), mistake)
+    return SpecError(sorted(once.values(), key=lambda mistake: (mistake.line or 0, mistake.column or 0)))
 
 
 class _FrozenReader:

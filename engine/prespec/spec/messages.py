@@ -1,12 +1,14 @@
 """Turn pydantic's errors into messages in the author's words."""
 
+import difflib
+import re
 from collections.abc import Iterable
 from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from prespec.errors import Diagnostic, Place, suggestion
+from prespec.errors import Diagnostic, Place, listed, suggestion
 from prespec.spec.document import Spec
 from prespec.syntax.kinds import Kinds
 from prespec.syntax.model import Model, Null
@@ -29,14 +31,12 @@ def diagnostics(error: ValidationError, data: Any) -> list[Diagnostic]:
     found = [(details, _diagnostic(details, data)) for details in error.errors()]
     places = [diagnostic.place for _, diagnostic in found]
     around = {place[:length] for place in places for length in range(len(place))}
-    meant = {(d.place[:-1], d.help) for details, d in found if details["type"] == "extra_forbidden"}
+    meant = {(*d.place[:-1], _meant(d.place, data)) for details, d in found if details["type"] == "extra_forbidden"}
     return [
         diagnostic
         for details, diagnostic in found
         if not (details["type"] == "too_short" and diagnostic.place in around)
-        and not (
-            details["type"] == "missing" and (diagnostic.place[:-1], f"did you mean `{diagnostic.place[-1]}`?") in meant
-        )
+        and not (details["type"] == "missing" and diagnostic.place in meant)
     ]
 
 
@@ -50,16 +50,18 @@ def _diagnostic(details: ErrorDetails, data: Any) -> Diagnostic:
     )
 
     if kind == "invalid":
-        place = (*place, context["at"]) if context["at"] else place
+        place = (*place, context["at"]) if context["at"] is not None else place
         return Diagnostic("S015", context["message"], place, context["help"], offset=context["offset"], at_key=at_key)
     if kind == "extra_forbidden":
-        known = _fields(place[:-1], data)
-        return Diagnostic("S010", f"unknown key {name}", place, suggestion(str(place[-1]), known), at_key=True)
+        return Diagnostic("S010", f"unknown key {name}", place, _key_advice(place, data), at_key=True)
     if kind == "missing" and isinstance(place[-1], str):
-        return Diagnostic("S011", f"{name} is required", place, _fields(place[:-1], data).get(place[-1]))
+        about = _fields(place[:-1], data).get(place[-1]) or ""
+        return Diagnostic("S011", f"{name} is required", place, f"add `{place[-1]}:`. {about}")
     if kind == "literal_error":
         choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-        return Diagnostic("S013", f"{name} cannot be {shown or 'this'}", place, suggestion(str(given), choices))
+        noun = name if place[-1:] == details["loc"][-1:] else f"the {details['loc'][-1]} of {name}"
+        message = f"{noun} cannot be {shown or 'a list or mapping'}" if given != "" else f"{noun} is not given"
+        return Diagnostic("S013", message, place, suggestion(given if isinstance(given, str) else "", choices))
     if bound := next((key for key in _BOUNDS if key in context), None):
         percent = bound in ("lt", "le") and context[bound] == 1 and 1 < float(given) <= 100
         help = f"for {float(given):g}%, write {float(given) / 100:g}" if percent else None
@@ -67,6 +69,7 @@ def _diagnostic(details: ErrorDetails, data: Any) -> Diagnostic:
     if kind == "too_short":
         return Diagnostic("S011", f"{name} cannot be empty", place)
     if kind in ("too_long", "missing"):
+        place = place[:-1] if kind == "missing" else place
         return Diagnostic("S012", f"{name} has the wrong number of items", place, "write `[least, greatest]`")
     if expected := _EXPECTED.get(kind.partition("_")[0]):
         shape = shown or ("a list" if isinstance(given, list) else "a mapping")
@@ -74,12 +77,38 @@ def _diagnostic(details: ErrorDetails, data: Any) -> Diagnostic:
     return Diagnostic("S012", f"{name} is not valid: {details['msg'].lower()}", place)
 
 
+def _meant(place: Place, data: Any) -> str | None:
+    """The allowed key that an unknown one was probably meant to be."""
+    written = str(place[-1]).partition(":")[0][:200].casefold()
+    return next(iter(difflib.get_close_matches(written, _fields(place[:-1], data), n=1)), None)
+
+
+def _key_advice(place: Place, data: Any) -> str:
+    key, known = str(place[-1]), _fields(place[:-1], data)
+    before, colon, after = key.partition(":")
+    if colon and before in known:
+        return f"put a space after the colon: `{before}: {after}`"
+    if len(place) > 1 and key in Spec.model_fields and not _meant(place, data):
+        return f"`{key}` belongs at the top level, with no indentation"
+    if meant := _meant(place, data):
+        return f"did you mean `{meant}`?"
+    return f"choose from {listed(sorted(known), most=40)}"
+
+
 def _advice(kind: str, given: Any) -> str | None:
+    if isinstance(given, Null):
+        return "give it a value, or leave the key out if it has a default"
+    if kind == "tuple_type":
+        return "write `[first, second]`, or one item a line, each after `- `"
+    if kind in ("dict_type", "model_type") and isinstance(given, list):
+        return "start each entry with its key, not with `- `"
     if kind.startswith(("int", "float")) and isinstance(given, str):
         if given.endswith("%"):
             return "write a share, such as 0.05 for 5%"
         if "," in given:
             return "write numbers with a decimal point and no separators"
+        if re.fullmatch(r"\d+[eE]\+?\d", given):
+            return f"write `{float(given):.0f}`"
     return "text that holds `: `, or starts with a bracket, needs quotes" if kind == "string_type" else None
 
 

@@ -1,6 +1,6 @@
 """Check the parts of a spec against each other, and write out what was left implied."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import combinations
 
@@ -21,7 +21,9 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
     for name, gate in spec.gates.items():
         scope = whole.at("gates", name)
         with suppress(UnresolvedError):
-            gates[name] = gate.resolve(scope)
+            resolved = gate.resolve(scope)
+            scope.settle()  # an analysis that relied on a mistaken gate would only repeat its mistake
+            gates[name] = resolved
         found += scope.mistakes
     for name, analysis in spec.analyses.items():
         scope = whole.at("analyses", name)
@@ -33,8 +35,9 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
     if spec.decision is not None:
         unresolved = spec.analyses.keys() - analyses.keys()
         for place, rules in rule_lists(spec.decision).items():
-            if not any(reference.analysis in unresolved for rule in rules for reference in rule.references):
-                found += list(_misnamed(plan, place, rules)) or _foregone(plan, place, rules)
+            misnamed = list(_misnamed(plan, place, rules, unresolved))
+            judged = not any(reference.analysis in unresolved for rule in rules for reference in rule.references)
+            found += misnamed or (_foregone(plan, place, rules) if judged else ())
     return plan, found
 
 
@@ -49,21 +52,23 @@ def _rival_counts(spec: Spec) -> Iterator[Diagnostic]:
     counting = [(name, gate) for name, gate in sorted(spec.gates.items()) if isinstance(gate, GroupCounts)]
     for (first, one), (second, other) in combinations(counting, 2):
         if one.contradicts(other) or other.contradicts(one):
-            yield Diagnostic("S301", f"no data can pass both this gate and `{first}`", ("gates", second))
+            message = f"no data can pass both this gate and `{first}`"
+            yield Diagnostic("S301", message, ("gates", second), "make their counts agree")
 
 
-def _misnamed(plan: Plan, place: Place, rules: Sequence[Rule]) -> Iterator[Diagnostic]:
+def _misnamed(plan: Plan, place: Place, rules: Sequence[Rule], unresolved: Set[str]) -> Iterator[Diagnostic]:
     for position, rule in enumerate(rules):
         for reference in rule.references:
-            if fault := _fault(plan, rule, reference):
+            if reference.analysis not in unresolved and (fault := _fault(plan, rule, reference, unresolved)):
                 yield Diagnostic("S110", fault[0], (*place, position), fault[1], offset=reference.offset)
 
 
-def _fault(plan: Plan, rule: Rule, reference: Reference) -> tuple[str, str] | None:
+def _fault(plan: Plan, rule: Rule, reference: Reference, unresolved: Set[str]) -> tuple[str, str] | None:
+    names = sorted({*plan.offers, *unresolved})
     if not reference.analysis:
-        return f"`{reference}` does not name its analysis", f"write `{next(iter(plan.offers), 'analysis')}.{reference}`"
+        return f"`{reference}` does not name its analysis", f"write `{names[0]}.{reference}`"
     if (offers := plan.offers.get(reference.analysis)) is None:
-        return f"there is no analysis `{reference.analysis}`", suggestion(reference.analysis, plan.offers)
+        return f"there is no analysis `{reference.analysis}`", suggestion(reference.analysis, names)
     if (offer := offers.get(reference.statistic)) is None:
         return f"`{reference.analysis}` has no statistic `{reference.statistic}`", suggestion(
             reference.statistic, offers
@@ -94,7 +99,9 @@ def _foregone(plan: Plan, place: Place, rules: Sequence[Rule]) -> list[Diagnosti
             )
     if not any(diagnostic.severity == "error" for diagnostic in found) and not can_hold(rules, ranges):
         found.append(
-            Diagnostic("S302", "these rules can never all hold", place, "they contradict each other", at_key=True)
+            Diagnostic(
+                "S302", "these rules can never all hold", place, "correct the thresholds that conflict", at_key=True
+            )
         )
     return found
 

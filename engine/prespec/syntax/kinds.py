@@ -25,7 +25,10 @@ class Kinds(Generic[M]):
         return cast(type[M], getattr(import_module(module), name))
 
     def _validate(self, given: Any) -> M:
-        if not isinstance(given, dict) or not isinstance(kind := given.get("kind"), str):
+        if not isinstance(given, dict):
+            help = f"write `{{kind: ...}}` with its options; the kinds are {listed(sorted(self.homes), most=40)}"
+            raise invalid(f"this {self.noun} must be a mapping of `key: value` lines", help)
+        if not isinstance(kind := given.get("kind"), str) or not kind:
             raise invalid(f"this {self.noun} needs a `kind`", f"choose from {listed(sorted(self.homes), most=40)}")
         if kind not in self.homes:
             raise invalid(f"there is no {self.noun} of kind `{kind}`", suggestion(kind, self.homes), at="kind")

@@ -5,7 +5,6 @@ YAML scalars arrive here as text, and the field's type alone decides what they m
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Annotated, Any, TypeVar
 
@@ -33,8 +32,10 @@ class Null(str):
     """An unquoted `null`, `~` or nothing. It means "not given" where a field allows that, and is text elsewhere."""
 
 
-def invalid(message: str, help: str | None = None, *, at: str | None = None, offset: int = 0) -> PydanticCustomError:
-    """The error for a validator to raise; a model's validator names the key at fault with `at`."""
+def invalid(
+    message: str, help: str | None = None, *, at: str | int | None = None, offset: int = 0
+) -> PydanticCustomError:
+    """The error for a validator to raise. `at` names the key or item at fault, where it is not the whole."""
     return PydanticCustomError("invalid", "{message}", {"message": message, "help": help, "at": at, "offset": offset})
 
 
@@ -69,7 +70,7 @@ def tidy(text: str) -> str:
 
 def _filled(text: str) -> str:
     if not (text := tidy(text)):
-        raise invalid("this is empty")
+        raise invalid("this is empty", "give it a value")
     return text
 
 
@@ -102,8 +103,11 @@ def _path(text: str) -> str:
 
 def distinct(items: tuple[T, ...]) -> tuple[T, ...]:
     """Refuse a list that names something twice."""
-    if repeated := [item for item, times in Counter(items).items() if times > 1]:
-        raise invalid(f"`{repeated[0]}` is listed twice")
+    seen: set[T] = set()
+    for position, item in enumerate(items):
+        if item in seen:
+            raise invalid(f"`{item}` is listed twice", "keep one", at=position)
+        seen.add(item)
     return items
 
 

@@ -56,18 +56,18 @@ class Column(Model):
 
     @model_validator(mode="after")
     def _options_suit_the_type(self) -> Self:
+        if self.exclude and self.role == "outcome":
+            raise invalid(
+                "rows cannot be excluded by their outcome", "declare such codes under `missing`", at="exclude"
+            )
         for option in ("levels", "exclude"):
             if getattr(self, option) and self.type != "label":
                 raise invalid(f"`{option}` needs a column of labels", "add `type: label`", at=option)
         if self.levels == ():
             raise invalid("`levels` is empty, so no row could pass", "list the labels, or leave it out", at="levels")
-        if self.exclude and self.role == "outcome":
-            raise invalid(
-                "rows cannot be excluded by their outcome", "declare such codes under `missing`", at="exclude"
-            )
         for option, others in (("exclude", self.levels or ()), ("missing", (*(self.levels or ()), *self.exclude))):
             if both := sorted(set(getattr(self, option)) & set(others)):
-                raise invalid(f"`{both[0]}` is under `{option}` and is also declared as a label", at=option)
+                raise invalid(f"`{both[0]}` is under `{option}` and is also declared as a label", "keep one", at=option)
         if self.range is not None:
             low, high = self.range
             if not self.numeric:

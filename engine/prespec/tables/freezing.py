@@ -4,12 +4,16 @@ A copy holds what was read, not how the file spelt it. So line ends, separators 
 lock's digest, and opening a copy involves no reading rules that a later release could change.
 """
 
+import codecs
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from prespec.errors import DataError
 from prespec.tables.declarations import Dataset
 from prespec.tables.panels import FrozenPanel
+from prespec.tables.unpacking import to_utf8
 
 if TYPE_CHECKING:
     from prespec.tables.table import Table
@@ -60,6 +64,9 @@ def thaw_dataset(content: bytes, dataset: Dataset) -> "Table":
 
 
 def freeze_document(content: bytes) -> bytes:
-    """Text gets LF line ends, since git may rewrite them on checkout. Anything else is kept byte for byte."""
+    """Text gets LF line ends and no byte-order mark, as git and editors change those. Anything else is kept as is."""
+    if content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(DataError):
+            content = to_utf8(content, "")[0]
     binary = b"\0" in content or content.startswith(b"%PDF")
-    return content if binary else content.replace(b"\r\n", b"\n")
+    return content if binary else content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

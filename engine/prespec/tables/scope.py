@@ -71,8 +71,12 @@ class Scope:
         if name is None:
             assert role is not None
             if len(names := self.datasets[dataset].with_role(role)) != 1:
-                help = f"choose from {listed(names)}" if names else f"declare a column with the role `{role}`"
-                self.report("S102", f"`{option}` must say which {role} column of `{dataset}` is meant", help=help)
+                if names:
+                    message = f"`{option}` must say which {role} column of `{dataset}` is meant"
+                    self.report("S102", message, help=f"choose from {listed(names)}")
+                else:
+                    message = f"this needs a column with the role `{role}`, and `{dataset}` has none"
+                    self.report("S102", message, help="declare one under its `columns`")
                 return ""
             name = names[0]
         if name not in declared:
@@ -82,6 +86,10 @@ class Scope:
             need = "an outcome" if role == "outcome" else "a column that is not an outcome"
             message = f"`{option}` needs {need}, but `{name}` has the role `{declared[name].role}`"
             self.report("S103", message, option, offset=offset)
+        elif role == "feature" and declared[name].role != role:
+            # Only with this role are rows without a value dropped, so that they never count as measured.
+            message = f"`{option}` needs the role `feature`, but `{name}` has the role `{declared[name].role}`"
+            self.report("S103", message, option, offset=offset)
         elif types and declared[name].type not in types:
             message = f"`{option}` needs the type {' or '.join(types)}, but `{name}` has the type {declared[name].type}"
             self.report("S103", message, option, help="declare its `type`", offset=offset)
@@ -90,8 +98,10 @@ class Scope:
     def label(self, dataset: str, column: str, label: str, *at: str) -> None:
         """Report a label that no prepared row can have."""
         declared = self.datasets[dataset].declared[column]
+        place, at_key = (*self.place, *at), at[-1:] == (label,)
         if label in (*declared.exclude, *declared.missing):
-            self.report("S301", f"no row can have `{label}`: column `{column}` excludes it or reads it as missing", *at)
+            message = f"no row can have `{label}`: column `{column}` excludes it or reads it as missing"
+            self.mistakes.append(Diagnostic("S301", message, place, at_key=at_key))
         elif declared.levels is not None and label not in declared.levels:
             message = f"`{label}` is not one of the levels of `{column}`"
-            self.report("S101", message, *at, help=suggestion(label, declared.levels))
+            self.mistakes.append(Diagnostic("S101", message, place, suggestion(label, declared.levels), at_key=at_key))

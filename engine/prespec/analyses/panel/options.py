@@ -67,7 +67,8 @@ class PanelAudit(Analysis):
         if len({resolved.feature, resolved.sample, resolved.group}) < 3:
             scope.refuse("S103", "`feature`, `sample` and `group` must be three different columns")
         expected = resolved._expected(gates)
-        groups = self.groups or scope.datasets[dataset].declared[resolved.group].levels or tuple(expected)
+        groups = self.groups or scope.datasets[dataset].declared[resolved.group].levels or ()
+        groups = groups or tuple(label for label, count in expected.items() if count)
         resolved = resolved.model_copy(update={"groups": tuple(sorted(groups))})
         resolved._check_groups(scope, expected)
         resolved._check_panel(scope)
@@ -97,11 +98,16 @@ class PanelAudit(Analysis):
             scope.report("S301", "a group cannot be compared with itself", "reference")
         for label in self.groups:
             scope.label(self.dataset, self.group, label, "groups")
-        if expected and (small := [g for g in self.groups if expected.get(g, 0) < self.min_detections_per_group]):
+        if scope.mistakes or not expected:
+            return
+        if absent := [group for group in self.groups if not expected.get(group)]:
+            message = f"no feature can be eligible: a gate expects no sample in {listed(absent)}"
+            scope.report("S301", message, "groups", help="add it to the expected counts, or leave it out of `groups`")
+        elif small := [group for group in self.groups if expected[group] < self.min_detections_per_group]:
             scope.report(
                 "S301",
                 f"no feature can be eligible: it needs {self.min_detections_per_group} values in every group, "
-                f"but {expected.get(small[0], 0)} samples are expected in `{small[0]}`",
+                f"but {expected[small[0]]} samples are expected in `{small[0]}`",
                 "min_detections_per_group",
                 help="lower `min_detections_per_group`, or correct the expected counts",
             )
@@ -109,7 +115,8 @@ class PanelAudit(Analysis):
     def _check_panel(self, scope: Scope) -> None:
         panel, candidates = scope.panel(self.panel, "panel"), scope.panel(self.candidates, "candidates")
         if panel.weights is None:
-            scope.report("S202", f"panel `{self.panel}` has no `rank_weight` column, so it cannot be scored", "panel")
+            message = f"panel `{self.panel}` has no `rank_weight` column, so it cannot be scored"
+            scope.report("S202", message, "panel", help="add that column; write 1 in each row for equal weights")
         if self.size > len(panel.features):
             message = f"{self.size} features can never be selected from the {len(panel.features)} of `{self.panel}`"
             scope.report("S301", message, "size", help="lower `size`, or freeze more features")
