@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any, get_args
 
 from pydantic import ValidationError
@@ -42,7 +43,8 @@ def diagnostics(error: ValidationError, data: Any) -> list[Diagnostic]:
 
 def _diagnostic(details: ErrorDetails, data: Any) -> Diagnostic:
     kind, context, given = details["type"], details.get("ctx", {}), details["input"]
-    at_key = details["loc"][-1:] == ("[key]",)
+    # pydantic ends a faulty key's location with "[key]", which an author could also have written.
+    at_key = details["loc"][-1:] == ("[key]",) and reduce(_child, details["loc"], data) is None
     place = _written(details["loc"][:-1] if at_key else details["loc"], data, keep_last=kind == "missing")
     name = next((f"`{part}`" for part in reversed(place) if isinstance(part, str)), "a spec")
     shown = (
