@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from prespec.audit.deciding import decide
 from prespec.records.base import short
-from prespec.records.events import Claimed, Decided, Locked, Resumed
+from prespec.records.events import Claimed, Decided, Locked, Resumed, Touched
 from prespec.records.ledger import Ledger
 from prespec.records.recipes import Recipe
 from prespec.records.results import Result
@@ -87,8 +87,15 @@ def run_faults(ledger: Ledger, decided: Decided, result: Result, recipe: Recipe,
     sealed = {name: source.digest for name, source in recipe.data.items() if source.access == "sealed"}
     if (recipe.lock, recipe.claim, recipe.result, sealed) != (decided.lock, decided.claim, decided.result, claim.data):
         yield f"the recipe of lock {short(decided.lock)} (`{decided.name}`) disagrees with its claim or its verdict"
+    if result.exploratory or result.prespecified != (result.not_prespecified_because is None):
+        yield f"{which} contradicts itself on whether it is prespecified"
+    if result.reason == "abandoned" and (result.verdict != "INCONCLUSIVE" or result.analyses):
+        yield f"{which} was abandoned, so it can have no statistics and must be INCONCLUSIVE"
+    yield from (f"{which} leaves out {omission}" for omission in _omissions(ledger, decided, result))
     if plan is None:
         return
+    if (recipe.name, recipe.seed, result.question) != (plan.spec.name, plan.spec.seed, plan.spec.question):
+        yield f"{which} or its recipe gives another name, seed or question than the lock"
     if result.prespecified:
         openings = ledger.openings_not_after(decided.lock, claim.data.values())
         if plan.spec.post_hoc or not plan.spec.sealed or any(ledger.earlier(o, decided.claim) for o in openings):
@@ -99,6 +106,22 @@ def run_faults(ledger: Ledger, decided: Decided, result: Result, recipe: Recipe,
             yield f"{which} does not follow from its own gates and statistics"
 
 
+def _omissions(ledger: Ledger, decided: Decided, result: Result) -> Iterator[str]:
+    """What came before the claim, and is not in the result's history."""
+    history = result.history
+    for lock in sorted(ledger.locks.keys() - {other.lock for other in history.other_locks} - {decided.lock}):
+        if any(ledger.earlier(made, decided.claim) for made in ledger.lock_events[lock]):
+            yield f"the earlier lock {short(lock)}"
+    listed = {contact.event for contact in (*history.looks, *history.openings)}
+    for digest, event in ledger.contacts.items():
+        if digest not in listed and isinstance(event, Touched) and ledger.earlier(digest, decided.claim):
+            yield f"the earlier {event.kind} {short(digest)}"
+
+
 def _judged(result: Result) -> object:
-    criteria = [(criterion.holds, criterion.values) for criterion in (*result.criteria, *result.fail_criteria)]
+    lists = {("pass_if",): result.criteria, ("fail_if",): result.fail_criteria}
+    criteria = {
+        key: [(criterion.rule, criterion.holds, criterion.values) for criterion in judged]
+        for key, judged in (*lists.items(), *((name, claim.criteria) for name, claim in result.secondary.items()))
+    }
     return result.verdict, result.reason, criteria, {name: claim.holds for name, claim in result.secondary.items()}

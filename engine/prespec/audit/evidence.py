@@ -8,9 +8,9 @@ from prespec.errors import ChangedError, counted
 from prespec.records.base import short
 from prespec.records.checkout import Checkout
 from prespec.records.events import Claimed, Decided, Event, Resumed, Touched
-from prespec.records.history import git_history
+from prespec.records.history import digest_named, git_history
 from prespec.records.ledger import Ledger
-from prespec.records.shelf import COPIES, Shelf, is_record
+from prespec.records.shelf import COPIES, Events, Shelf
 from prespec.records.witness import Witness
 
 
@@ -28,19 +28,28 @@ def _described(digest: str, event: Event) -> str:
 
 
 def against_git(shelf: Shelf) -> Finding:
-    history, known = git_history(shelf.project), Checkout(shelf.project).recall(shelf.events)
-    forgotten = [_described(d, event) for d, event in known.parsed.items() if d not in shelf.events.parsed]
-    if history is None:
-        faults = [f"{event} was deleted: this checkout remembers it" for event in forgotten]
+    try:
+        known = Checkout(shelf.project).recall(shelf.events).parsed
+    except ChangedError as error:
+        return Finding("damaged", True, [error.message])
+    forgotten = {d: _described(d, event) for d, event in known.items() if d not in shelf.events.parsed}
+    if (history := git_history(shelf.project, known)) is None:
+        faults = [f"{event} was deleted: this checkout remembers it" for event in forgotten.values()]
         return Finding("none: the records are not in a git repository", False, faults)
     finding = Finding("", found=False)
     committed = set()
     for path, commit in history.added_in.items():
-        digest = f"sha256:{Path(path).stem}"
-        committed.add(digest)
+        committed.add(digest := digest_named(path))
         superseded = path.startswith(f"locks/{COPIES}/") and digest in shelf.events.parsed
-        if is_record(path) and not superseded and not (shelf.project.root / path).exists():
+        if not superseded and not (shelf.project.root / path).exists():
             finding.faults.append(f"{path} was deleted: git history has it, from commit {commit}")
+    if forgotten and (anywhere := git_history(shelf.project, known, every_branch=True)):
+        kept = set(map(digest_named, anywhere.added_in))
+        finding.faults += [
+            f"{event} was deleted: this checkout remembers it, and no branch holds it"
+            for digest, event in forgotten.items()
+            if digest not in kept
+        ]
     held, events = len(committed & shelf.events.parsed.keys()), len(shelf.events.parsed)
     finding.found = bool(held or finding.faults)
     finding.summary = (
@@ -51,7 +60,7 @@ def against_git(shelf: Shelf) -> Finding:
     if forgotten and not finding.faults:
         finding.remarks.append(
             f"this checkout remembers {counted(len(forgotten), 'event')} that this branch lacks, "
-            f"such as {forgotten[-1]}"
+            f"such as {next(reversed(forgotten.values()))}"
         )
     return finding
 
@@ -62,21 +71,23 @@ def against_witness(shelf: Shelf, ledger: Ledger, *, consult: bool) -> Finding:
         return Finding("none: no lock names one, so once means once per checkout", False)
     if not consult:
         return Finding("named, but not consulted: add `--witness`", False)
-    finding, everywhere, seen = Finding(""), shelf.events.copy(), set[str]()
+    finding, everywhere, seen = Finding(""), dict(shelf.events.parsed), set[str]()
     for at in witnesses:
         try:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-                held = Witness(shelf.project, at, Path(scratch)).fetch(everywhere)
+                # Into an empty set, so that the witness's copies are read even of the events that are here.
+                held = Witness(shelf.project, at, Path(scratch)).fetch(theirs := Events())
         except ChangedError as error:
             return Finding("damaged", True, [error.message])
         seen |= held
+        everywhere |= theirs.parsed
         for digest, event in ledger.events.items():
             # These are pushed before they are written, so the witness once had them.
             pushed = isinstance(event, Claimed | Decided | Resumed | Touched) and event.lock in ledger.locks
             if pushed and ledger.locks[str(event.lock)].witness == at and digest not in held:
                 finding.faults.append(f"{_described(digest, event)} was deleted from the witness `{at.remote}`")
     names, others = {locked.name for locked in ledger.locks.values()}, 0
-    for digest, event in everywhere.parsed.items():
+    for digest, event in everywhere.items():
         if digest not in ledger.events and event.name in names and event.kind != "lock":
             finding.faults.append(
                 f"{_described(digest, event)} is on the witness but not here: deleted, or not yet pulled"

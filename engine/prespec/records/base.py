@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from prespec.errors import ChangedError, UsageError, dotted
+from prespec.errors import ChangedError, dotted
 from prespec.shipped import shipped
 
 if TYPE_CHECKING:
@@ -45,6 +45,16 @@ def schema_fault(schema: str, document: Any) -> str | None:
     return None
 
 
+def stored_json(content: bytes, name: str) -> Any:
+    try:
+        document = json.loads(text := content.decode())
+        if "\\ud" in text or "\\uD" in text:  # half of a surrogate pair parses, but could never be printed
+            json.dumps(document, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        raise ChangedError(f"{name} is not valid JSON") from None
+    return document
+
+
 class Part(BaseModel):
     """A frozen piece of a record, or of a command's answer."""
 
@@ -73,20 +83,29 @@ class Record(Part):
     @classmethod
     def checked(cls, content: bytes, name: str) -> dict[str, Any]:
         """The JSON of a stored record, held to its schema."""
-        try:
-            document = json.loads(content)
-        except (ValueError, RecursionError):
-            raise ChangedError(f"{name} is not valid JSON") from None
+        return cls._held_to_schema(stored_json(content, name), name)
+
+    @classmethod
+    def _held_to_schema(cls, document: Any, name: str) -> dict[str, Any]:
         if isinstance(document, dict) and isinstance(document.get("format"), int) and document["format"] > FORMAT:
-            raise UsageError(f"{name} was written by a newer prespec", "upgrade prespec to read it")
-        if fault := schema_fault(cls.schema_name, document):
+            # The two cannot be told apart, and a record that cannot be checked must not pass for a slip of usage.
+            raise ChangedError(f"{name} was altered, or written by a newer prespec", "upgrade prespec and try again")
+        try:
+            fault = schema_fault(cls.schema_name, document)
+        except ValueError:
+            fault = "it is nested too deeply"
+        if fault:
             raise ChangedError(f"{name} is not a valid {cls.schema_name} record ({fault})")
         assert isinstance(document, dict)
         return document
 
     @classmethod
-    def from_bytes(cls, content: bytes, name: str) -> Self:
+    def from_document(cls, document: Any, name: str) -> Self:
         try:
-            return cls.model_validate(cls.checked(content, name))
+            return cls.model_validate(cls._held_to_schema(document, name))
         except ValidationError as error:
             raise ChangedError(f"{name} is not a valid {cls.schema_name} record ({error.errors()[0]['msg']})") from None
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str) -> Self:
+        return cls.from_document(stored_json(content, name), name)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from prespec.errors import ChangedError
 from prespec.records.base import Record, Sha256, bare
-from prespec.records.shelf import RESTORE, entries, read_record
+from prespec.records.shelf import RESTORE, entries, read_record, record_entries
 
 
 class LockRecord(Record):
@@ -39,12 +39,13 @@ def open_lock(folder: Path, digest: str) -> StoredLock:
     record = LockRecord.from_bytes(
         read_record(folder / "lock.json", digest, f"{shown}/lock.json"), f"{shown}/lock.json"
     )
+    copies = record_entries(folder / "inputs", f"{shown}/inputs")
     inputs = {
         key: read_record(folder / "inputs" / bare(copy), copy, f"{shown}/inputs/{bare(copy)}, the copy of {key},")
         for key, copy in record.inputs.items()
     }
     added = [name for name in entries(folder) if name not in ("lock.json", "inputs", "events")]
-    added += [f"inputs/{name}" for name in entries(folder / "inputs") if f"sha256:{name}" not in record.inputs.values()]
+    added += [f"inputs/{name}" for name in copies if f"sha256:{name}" not in record.inputs.values()]
     if added:
         raise ChangedError(f"{shown}/{added[0]} was added: it is no part of the lock", RESTORE)
     return StoredLock(digest, record, inputs)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from prespec.errors import ChangedError
-from prespec.records.base import bare, digest_of
+from prespec.records.base import bare, digest_of, stored_json
 from prespec.records.events import Decided
 from prespec.records.project import Project
 from prespec.records.recipes import Recipe
-from prespec.records.results import Result
+from prespec.records.results import OtherLock, Result
 from prespec.records.shelf import RESTORE, entries, read_record
 from prespec.records.writer import Entry
 
@@ -56,6 +57,23 @@ def read_run(project: Project, decided: Decided) -> tuple[bytes, bytes]:
 def open_run(project: Project, decided: Decided) -> StoredRun:
     result, recipe = read_run(project, decided)
     shown = f"locks/runs/{bare(decided.claim)}"
-    return StoredRun(
-        Result.from_bytes(result, f"{shown}/result.json"), Recipe.from_bytes(recipe, f"{shown}/recipe.json")
-    )
+    return StoredRun(_result(result, f"{shown}/result.json"), Recipe.from_bytes(recipe, f"{shown}/recipe.json"))
+
+
+@lru_cache(maxsize=2**14)
+def _other_lock(**fields: str) -> OtherLock:
+    return OtherLock(**fields)
+
+
+def _result(content: bytes, name: str) -> Result:
+    """Every result lists every other lock, so each distinct entry is validated once and not once per result."""
+    document = stored_json(content, name)
+    try:
+        others = tuple([_other_lock(**fields) for fields in document["history"]["other_locks"]])
+    except (KeyError, TypeError, ValueError):
+        others = ()
+    if not others:
+        return Result.from_document(document, name)
+    document["history"]["other_locks"] = []
+    result = Result.from_document(document, name)
+    return result.model_copy(update={"history": result.history.model_copy(update={"other_locks": others})})

@@ -6,6 +6,7 @@ something kept elsewhere: git history, the witness, or this checkout's memory.
 
 import os
 import re
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +20,7 @@ from prespec.records.project import Project, home_of
 HEX = re.compile(r"[0-9a-f]{64}")
 COPIES = "copies"
 """The folder for events learned from the witness or another branch, whose lock or result is not here."""
-_NOT_RECORDS = {".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep"}
+_NOT_RECORDS = {".DS_Store", "Thumbs.db", "desktop.ini", ".directory", ".gitkeep"}
 _HOUSEKEEPING = {".gitattributes", ".gitignore", ".local", "README.md"}
 RESTORE = "restore `locks/` from git or from a backup; `prespec verify` lists all that is wrong"
 
@@ -27,9 +28,35 @@ RESTORE = "restore `locks/` from git or from a backup; `prespec verify` lists al
 def entries(folder: Path) -> list[str]:
     """The names in a folder, less what a file browser leaves behind."""
     try:
-        return sorted(set(os.listdir(folder)) - _NOT_RECORDS)  # noqa: PTH208 - names alone, for thousands of folders
+        names = os.listdir(folder)  # noqa: PTH208 - names alone, for thousands of folders
     except (FileNotFoundError, NotADirectoryError):
         return []
+    return sorted(name for name in names if name not in _NOT_RECORDS and not name.startswith("._"))
+
+
+def _mode(path: Path) -> int:
+    """The kind of thing at a path, without following a link. 0 if there is nothing."""
+    try:
+        return path.lstat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def _wrong_kind(mode: int, name: str, wanted: str) -> ChangedError:
+    found = {stat.S_IFLNK: "a link", stat.S_IFDIR: "a folder", stat.S_IFREG: "a file"}.get(stat.S_IFMT(mode))
+    return ChangedError(f"{name} is {found or 'a special file'}, where {wanted} belongs", RESTORE)
+
+
+def record_entries(folder: Path, name: str) -> list[str]:
+    """The names in a folder of records, if it exists. Git would commit a link and not what it leads to."""
+    if (mode := _mode(folder)) and not stat.S_ISDIR(mode):
+        raise _wrong_kind(mode, name, "a folder")
+    return entries(folder)
+
+
+def _only_litter(folder: Path) -> bool:
+    """On a switch of branch, git leaves behind any folder in which a file browser has left something."""
+    return stat.S_ISDIR(_mode(folder)) and all(_only_litter(folder / name) for name in entries(folder))
 
 
 def is_record(path: str) -> bool:
@@ -39,8 +66,10 @@ def is_record(path: str) -> bool:
 
 def read_record(path: Path, digest: str, name: str) -> bytes:
     """The bytes of a record, if they are the ones that its digest names."""
-    if not path.is_file():
+    if not (mode := _mode(path)):
         raise ChangedError(f"{name} is missing", RESTORE)
+    if not stat.S_ISREG(mode):
+        raise _wrong_kind(mode, name, "a file")
     content = path.read_bytes()
     if digest_of(content) != digest:
         why = " (its line ends were rewritten)" if digest_of(content.replace(b"\r\n", b"\n")) == digest else ""
@@ -58,7 +87,10 @@ class Events:
     def add(self, content: bytes, name: str) -> str:
         digest = digest_of(content)
         if digest not in self.parsed:
-            self.parsed[digest], self.content[digest] = parse_event(content, name), content
+            try:
+                self.parsed[digest], self.content[digest] = parse_event(content, name), content
+            except (KeyError, ValueError):  # the schema lets a field with a default, such as `kind`, be left out
+                raise ChangedError(f"{name} is not a valid event record") from None
         return digest
 
     def copy(self) -> "Events":
@@ -105,9 +137,9 @@ class Shelf:
         locks = self.project.locks
         for name in entries(locks):
             if name in ("events", COPIES):
-                self._read_events(name, "" if name == "events" else None)
+                self._read_events(name, self._listed(name), "" if name == "events" else None)
             elif name == "runs":
-                for run in entries(locks / name):
+                for run in self._listed(name):
                     self._read_home(f"runs/{run}", "verdict")
             elif HEX.fullmatch(name):
                 self._read_home(name, "lock")
@@ -121,13 +153,23 @@ class Shelf:
                 )
         return self
 
+    def _listed(self, folder: str) -> list[str]:
+        try:
+            return record_entries(self.project.locks / folder, f"locks/{folder}")
+        except ChangedError as error:
+            self.problems.append(error.message)
+            return []
+
     def _read_home(self, home: str, kind: str) -> None:
-        if not self._read_events(f"{home}/events", home) and entries(self.project.locks / home):
+        if not self._listed(home):
+            return
+        if names := self._listed(f"{home}/events"):
+            self._read_events(f"{home}/events", names, home)
+        elif not _only_litter(self.project.locks / home):
             self.problems.append(f"locks/{home} has no {kind} event: the event is missing, or the folder was added")
 
-    def _read_events(self, folder: str, home: str | None) -> int:
+    def _read_events(self, folder: str, names: list[str], home: str | None) -> None:
         path = self.project.locks / folder
-        names = entries(path)
         for name in names:
             shown, digest = f"locks/{folder}/{name}", f"sha256:{name.removesuffix('.json')}"
             if not (name.endswith(".json") and HEX.fullmatch(bare(digest))):
@@ -143,4 +185,3 @@ class Shelf:
                 self.at_home.add(digest)
             elif home is not None:
                 self.problems.append(f"{shown} does not belong in that folder")
-        return len(names)
