@@ -19,7 +19,7 @@ from prespec.records.results import History, OtherLock
 from prespec.records.runs import open_run, verdict_entry
 from prespec.records.writer import Entry, known_ledger
 
-LOCKS, RUNS = 1000, 250
+LOCKS = 1000
 
 
 class Crowd:
@@ -87,9 +87,9 @@ def rows() -> Iterator[Row]:
         alone = run_time(empty.parent)
         note = f"{busy:.2f} s against {alone:.2f} s"
         yield Row(f"what {LOCKS:,} locks add to `run`", max(busy - alone, 0.001), "the time allowed", 1, 1, note)
-        for runs in (0, RUNS):
+        for runs in (0, LOCKS):
             for index in range(runs):
                 crowd.add_run(index)
             commit(crowd.root)
             best = min(seconds([PRESPEC, "verify", crowd.root]) for _ in range(2))
-            yield Row(f"`verify`, {LOCKS:,} locks, {runs} of them run", best, "the time allowed", 5, 1)
+            yield Row(f"`verify`, {LOCKS:,} locks, {runs:,} of them run", best, "the time allowed", 5, 1)
