@@ -90,12 +90,17 @@ def test_a_gate_passes_up_to_its_threshold_however_unmeasured_rows_are_written(j
     [
         "coverage, panel: top, at_least: 2",
         "group_counts, expect: {a: 3, b: 2}",
-        pytest.param("missing, at_most: 0.2", marks=pytest.mark.xfail(reason="the view counts such rows as due")),
     ],
 )
 @pytest.mark.parametrize("rows", ["G2,s1,a,\nG2,s2,a,\n", "G1,s6,b,\n"], ids=["feature", "sample"])
 def test_a_feature_or_sample_with_only_empty_rows_is_as_if_absent(judge, gate, rows):
     assert judge(gate, rows=ROWS + rows) == judge(gate)
+
+
+@pytest.mark.parametrize("rows", ["G2,s1,a,\nG2,s2,a,\n", "G1,s6,b,\n"], ids=["feature", "sample"])
+def test_but_the_missing_gate_counts_all_that_the_file_names(judge, rows):
+    assert judge("missing, at_most: 0.2").gates["g0"].passed
+    assert not judge("missing, at_most: 0.2", rows=ROWS + rows).gates["g0"].passed
 
 
 @pytest.mark.parametrize("row", ["G2,s9,pooled,5000", "G1,s5,b,-999", "G1,s5,b,-999.0"])

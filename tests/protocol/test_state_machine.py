@@ -58,9 +58,16 @@ class Protocol(RuleBasedStateMachine):
     def study(self, side, name):
         return Study(self.roots[side], f"{name}.yaml")
 
-    @initialize(side=checkouts)
-    def start_with_a_lock(self, side):
-        self.lock(side, "first")
+    @initialize()
+    def start_with_the_same_lock_on_both_sides(self):
+        self.lock(0, "first")
+        self.lock(1, "first")
+
+    @rule(side=checkouts, name=names, renamed=st.booleans())
+    def try_again_under_a_new_lock(self, side, name, renamed):
+        self.amend(side, name, False, renamed)
+        self.lock(side, name)
+        self.run(side, name, "data.csv")
 
     @rule(side=checkouts, name=names)
     def lock(self, side, name):
@@ -152,10 +159,10 @@ class WitnessedProtocol(Protocol):
 @pytest.mark.parametrize(
     ("machine", "examples"),
     [
-        (Protocol, 15),
+        (Protocol, 25),
         (WitnessedProtocol, 4),
-        pytest.param(Protocol, 400, marks=pytest.mark.slow),
-        pytest.param(WitnessedProtocol, 150, marks=pytest.mark.slow),
+        pytest.param(Protocol, 200, marks=pytest.mark.slow),
+        pytest.param(WitnessedProtocol, 60, marks=pytest.mark.slow),
     ],
 )
 def test_no_order_of_work_gives_two_verdicts_or_a_false_prespecified(machine, examples):

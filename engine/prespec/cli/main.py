@@ -122,7 +122,7 @@ def abandon(spec: str, reason: str | None) -> Any:
 @click.option("--replay", is_flag=True, help="Recompute the recorded runs and compare.")
 @data_option
 @out_option
-@click.option("--witness", is_flag=True, help="Consult the git witness. Nothing else uses the network.")
+@click.option("--witness", is_flag=True, help="Consult the git witness. Otherwise verify stays offline.")
 @click.option("--roots", metavar="FILE", multiple=True, help="Check timestamps against these root certificates (PEM).")
 @answering("verification")
 def verify(path: str, **options: Any) -> Any:

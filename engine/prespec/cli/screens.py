@@ -42,7 +42,8 @@ def _warn(text: str) -> None:
 def _gates(gates: Mapping[str, GateResult], skipped: Sequence[str] = ()) -> None:
     _heading("Gates")
     words = ("passed", "FAILED", "skipped")
-    rows = [(_mark(gate.passed, words), name, gate.summary) for name, gate in gates.items()]
+    withheld = "its counts are withheld: by group, they could hint at the effect"
+    rows = [(_mark(g.passed, words), name, g.summary or withheld * (not g.passed)) for name, g in gates.items()]
     columns(rows + [(_mark(None, words), name, "left for the run: it could hint at the effect") for name in skipped])
 
 
@@ -193,4 +194,8 @@ def demo(demo: "Demo") -> None:
         say()
     say(Styled(f"--- prespec verify {demo.folder} --replay", dim=True))
     verification(demo.verification)
-    say(f"The examples and their records are in {demo.folder}. Try a second run: it is refused.")
+    _heading("The examples are made to reach all three verdicts")
+    verdicts = {spec: answer.verdict or "" for spec, answer in demo.results.items()}
+    columns([(Styled(verdict, _COLOURS[verdict]), spec) for spec, verdict in verdicts.items()])
+    say()
+    say(f"A second run is refused. Try it: prespec run {demo.folder}/{next(iter(verdicts))}")
