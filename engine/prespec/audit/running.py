@@ -31,7 +31,7 @@ from prespec.records.ledger import Ledger
 from prespec.records.recipes import Recipe, Source, Step
 from prespec.records.results import Result
 from prespec.records.runs import verdict_entry
-from prespec.records.writer import Entry, Writer, storing
+from prespec.records.writer import Entry, Writer, finish_writing, storing
 from prespec.spec.loading import PathLike
 
 
@@ -45,6 +45,8 @@ def run(
     differs from it.
     """
     match = find_lock(spec)  # 1
+    if match.ledger.verdict(match.locked.lock):
+        finish_writing(match.project, match.locked.witness)
     refuse_if_decided(match.ledger, match.locked.lock)
     writer = Writer(match.project, match.locked.witness)
     with storing(), writer.checkout.running(match.locked.lock):

@@ -13,9 +13,11 @@ from prespec.records import durable
 from prespec.records.base import bare, digest_of, short
 from prespec.records.events import Claimed, Decided, Touched
 from prespec.records.project import Project
-from prespec.records.shelf import Events
+from prespec.records.shelf import COPIES, Events
 
 _GIT_FILES = {
+    # It ignores itself too, so it outlasts a `git clean` or a change of branch that takes `locks/.gitignore` away.
+    ".local/.gitignore": b"*\n",
     ".gitattributes": b"# Records are known by their exact bytes.\n* -text -filter -ident\n",
     ".gitignore": b"# Every record is committed, whatever the project ignores.\n!*\n/.local/\n.DS_Store\n",
 }
@@ -37,7 +39,15 @@ class Checkout:
             for name, content in _GIT_FILES.items():
                 if not (self.project.locks / name).exists():
                     durable.put(self.scratch, self.project.locks / name, content)
+            self._settle()
             yield
+
+    def _settle(self) -> None:
+        """A writer that died between a rename or a mkdir and its sync left something visible but not yet durable."""
+        locks, local = self.project.locks, self.project.local
+        for folder in (self.project.root, locks, locks / "events", locks / COPIES, locks / "runs", local):
+            if folder.is_dir():
+                durable.sync_folder(folder)
 
     @contextmanager
     def running(self, lock: str) -> Iterator[None]:

@@ -5,7 +5,9 @@ or not at all.
 """
 
 import os
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -49,4 +51,12 @@ def move(staged: Path, target: Path) -> None:
 def put(scratch: Path, target: Path, content: bytes) -> None:
     folder = stage(scratch, {"file": content})
     move(folder / "file", target)
-    folder.rmdir()
+    with suppress(OSError):  # the file is durable, and must not be reported as lost
+        folder.rmdir()
+
+
+def discard(scratch: Path, folder: Path) -> None:
+    """Remove a folder, if it is there, so that a crash leaves all of it or none."""
+    if folder.exists():
+        move(folder, gone := scratch / os.urandom(8).hex())
+        shutil.rmtree(gone, ignore_errors=True)

@@ -1,6 +1,7 @@
 """Call the real `git` program. Arguments never pass through a shell."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,13 @@ _HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
 
 class GitError(Exception):
     """Git is absent, or refused. The caller says what that means."""
+
+
+def _complaint(stderr: bytes) -> str:
+    """The first line that says what went wrong, less any address, since that can hold a password or a token."""
+    lines = (line.strip() for line in stderr.decode(errors="replace").splitlines())
+    line = next((line for line in lines if line and not line.startswith(("To ", "hint:", "warning:"))), "git failed")
+    return " ".join("<address>" if re.search("://|@", word) else word for word in line.split())
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Git:
         except subprocess.TimeoutExpired:
             raise GitError(f"git gave no answer in {TIMEOUT} s") from None
         if done.returncode:
-            raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+            raise GitError(_complaint(done.stderr))
         return done.stdout
 
     def text(self, *arguments: str, feed: bytes = b"", network: bool = False) -> str:
@@ -52,9 +60,10 @@ class Git:
             return False
         return True
 
-    def blobs(self, objects: Iterable[str]) -> list[bytes]:
+    def blobs(self, objects: Iterable[str], *, network: bool = False) -> list[bytes]:
         """The contents of these objects, in one call."""
-        output, start, contents = self("cat-file", "--batch", feed="".join(f"{o}\n" for o in objects).encode()), 0, []
+        feed = "".join(f"{name}\n" for name in objects).encode()
+        output, start, contents = self("cat-file", "--batch", feed=feed, network=network), 0, []
         while start < len(output):
             body = output.index(b"\n", start) + 1
             size = output[start:body].split()[-1]

@@ -4,6 +4,7 @@ A push is accepted only if it extends the tip that was fetched, so of any writer
 and the rest must look again. Whoever can force-push or delete the branch can undo that.
 """
 
+import hashlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,6 +34,14 @@ def witness_at(project: Project, ledger: Ledger, remote: str) -> WitnessAt:
     return WitnessAt(
         remote=remote, branch="prespec/witness" + (f"-{short(digest_of(folder.encode()))}" if folder else "")
     )
+
+
+def _is_blob(content: bytes | None, blob: str) -> bool:
+    """Whether git would give these bytes this object name."""
+    if content is None:
+        return False
+    stored = b"blob %d\0%b" % (len(content), content)
+    return hashlib.new("sha1" if len(blob) == 40 else "sha256", stored, usedforsecurity=False).hexdigest() == blob
 
 
 class Witness:
@@ -68,8 +77,10 @@ class Witness:
         """Add the witness's events to `into`, and return their digests."""
         try:
             listing = self._list()
-            wanted = {name: blob for name, blob in listing.items() if f"sha256:{name[:-5]}" not in into.parsed}
-            contents = self._git.blobs(wanted.values()) if wanted else []
+            held = {f"{bare(digest)}.json": content for digest, content in into.content.items()}
+            wanted = {name: blob for name, blob in listing.items() if not _is_blob(held.get(name), blob)}
+            # A partial clone fetches blobs, and even trees, only when they are read.
+            contents = self._git.blobs(wanted.values(), network=True) if wanted else []
         except GitError as error:
             raise self.unreachable(error) from None
         for name, content in zip(wanted, contents, strict=True):
@@ -87,8 +98,9 @@ class Witness:
             return {}
         if not self._git.succeeds("rev-list", "--quiet", "--objects", "--max-count=1", self.tip):
             quiet = ["--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--refmap="]
-            self._git("fetch", *quiet, self.at.remote, self._ref, network=True)
-        lines = self._git.text("ls-tree", "--full-tree", self.tip).splitlines()
+            # With `fetch.pruneTags` set, pruning would delete the user's own tags.
+            self._git("fetch", *quiet, "--no-prune", self.at.remote, self._ref, network=True)
+        lines = self._git.text("ls-tree", "--full-tree", self.tip, network=True).splitlines()
         return {line.partition("\t")[2]: line.split()[2] for line in lines}
 
     def push(self, events: Mapping[str, bytes]) -> str | None:
@@ -103,7 +115,11 @@ class Witness:
         try:
             commit = self._git.text("fast-import", "--quiet", feed=b"".join(script))
             plain = ["--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--quiet"]
-            self._git("push", *plain, self.at.remote, f"{commit}:{self._ref}", network=True)
+            # A mirror takes no refspec. The others keep git from making a remote-tracking ref: it heeds a negative
+            # refspec here only if a positive one names the same ref.
+            settings = ["mirror=false", f"fetch={self._ref}", f"fetch=^{self._ref}"]
+            options = [word for setting in settings for word in ("-c", f"remote.{self.at.remote}.{setting}")]
+            self._git(*options, "push", *plain, self.at.remote, f"{commit}:{self._ref}", network=True)
         except GitError as error:
             return str(error)
         return None

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from prespec.errors import StorageError
+from prespec.errors import PrespecError, StorageError
 from prespec.records import durable
 from prespec.records.base import bare
 from prespec.records.checkout import Checkout
@@ -49,6 +49,16 @@ def storing() -> Iterator[None]:
         raise StorageError(f"the records could not be written: {error.strerror or error}", help) from None
 
 
+def finish_writing(project: Project, witness: WitnessAt | None) -> None:
+    """Do, as far as can be, what a writer left undone that died just after its event began to count."""
+    if project.local.is_dir():
+        with suppress(PrespecError, OSError):
+            writer = Writer(project, witness if entries(project.local / "pushed") else None)
+            with writer.checkout.writing():
+                shelf, _, _ = writer._gather()
+                writer.checkout.remember(writer.checkout.recall(shelf.events))
+
+
 class Writer:
     def __init__(self, project: Project, witness: WitnessAt | None = None) -> None:
         self.project = project
@@ -72,12 +82,15 @@ class Writer:
                 digest = known.add(content, "the new event")
                 staged = durable.stage(self.checkout.scratch, {**entry.files, f"events/{bare(digest)}.json": content})
                 if self._witness and digest not in witnessed:
+                    durable.discard(self.checkout.scratch, self._pushed / bare(digest))  # the same, offered before
                     durable.move(staged, staged := self._pushed / bare(digest))
                     tip = self._witness.tip
                     complaint = self._witness.push({d: c for d, c in known.content.items() if d not in witnessed})
                     if digest not in self._witness.fetch(known.copy()):
-                        shutil.rmtree(staged)
-                        refusals += self._witness.tip == tip
+                        if self._witness.tip == tip:  # a push that was cut off may yet arrive, so its files stay
+                            refusals += 1
+                        else:
+                            durable.discard(self.checkout.scratch, staged)
                         if refusals == _PUSHES_REFUSED:
                             raise self._witness.unreachable(complaint or "it does not show what was pushed")
                         time.sleep(0.05 * refusals)
@@ -92,12 +105,13 @@ class Writer:
         if self._witness is None:
             return shelf, known, set()
         witnessed = self._witness.fetch(known)
-        waiting = {f"sha256:{name}": self._pushed / name for name in entries(self._pushed)}
+        offered = (self._pushed / name for name in entries(self._pushed))
+        waiting = {f"sha256:{folder.name}": folder for folder in offered if entries(folder / "events")}
         if accepted := {d: folder for d, folder in waiting.items() if d in witnessed and d not in shelf.at_home}:
             self._install(shelf, known, accepted)
             shelf = Shelf.sound(self.project)
         for digest in waiting.keys() & shelf.at_home:
-            shutil.rmtree(waiting[digest], ignore_errors=True)
+            durable.discard(self.checkout.scratch, waiting[digest])
         return shelf, known, witnessed
 
     def _install(self, shelf: Shelf, known: Events, staged: Mapping[str, Path]) -> None:
