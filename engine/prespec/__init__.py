@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from prespec.custody.sealing import seal
     from prespec.errors import ChangedError, DataError, PrespecError, RefusedError, SpecError, StorageError, UsageError
     from prespec.records.results import Result
+    from prespec.spec.differing import diff
 
 _HOMES = {
     "ChangedError": "errors",
@@ -37,6 +38,7 @@ _HOMES = {
     "VerificationError": "audit.verifying",
     "abandon": "audit.abandoning",
     "check": "audit.checking",
+    "diff": "spec.differing",
     "demo": "audit.demonstration",
     "explore": "audit.exploring",
     "lock": "audit.locking",
@@ -62,6 +64,7 @@ __all__ = [
     "abandon",
     "check",
     "demo",
+    "diff",
     "explore",
     "lock",
     "run",

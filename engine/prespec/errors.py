@@ -106,8 +106,15 @@ def dotted(place: Place) -> str:
 
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Names in backticks, cut short where there are many."""
-    quoted = [f"`{name}`" for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+    return joined((f"`{name}`" for name in names), most, last="")
+
+
+def joined(names: Iterable[str], most: int = 40, last: str = "and") -> str:
+    """`a, b and c`, cut short where there are many."""
+    items = list(names)
+    if len(items) > most:
+        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]])) if last else ", ".join(items)
 
 
 def counted(number: int, noun: str) -> str:

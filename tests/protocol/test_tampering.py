@@ -259,7 +259,6 @@ def test_a_record_rehashed_with_its_neighbours_is_contradicted(rich, forgery):
     refused(cli("verify", rich.root), message)
 
 
-@pytest.mark.xfail(reason="`load_lock` lets a TypeError through", strict=False)
 def test_a_panel_rehashed_into_no_table_is_refused(rich):
     rich.forge(rich.record("panels.top"), setting(rows=7))
     refused(cli("verify", rich.root), "does not hold a valid spec")

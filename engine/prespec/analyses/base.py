@@ -5,7 +5,7 @@ only when there are data, holds `compute(options, inputs) -> Computed`.
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -82,6 +82,10 @@ class Analysis(Model):
     @abstractmethod
     def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
         """Every statistic, known from the spec alone, so that a typo in a rule never costs the run."""
+
+    @abstractmethod
+    def describe(self) -> Iterable[str]:
+        """The method in plain sentences, with every convention that a reviewer must know. The first sums it up."""
 
     def integrity(self) -> Integrity:
         """What it adds to its dataset's `integrity` gate."""

@@ -29,11 +29,11 @@ from prespec.audit.replaying import claimed_files, replay
 from prespec.audit.stamping import Roots, against_roots
 from prespec.audit.standing import doubt
 from prespec.errors import ChangedError, UsageError, counted
-from prespec.records.base import Part, digest_of, short
+from prespec.records.base import Part, short
 from prespec.records.events import Decided, Locked
 from prespec.records.history import project_at
 from prespec.records.ledger import Ledger
-from prespec.records.locks import open_lock
+from prespec.records.locks import digest_of_folder, open_lock
 from prespec.records.runs import open_run
 from prespec.records.shelf import HEX, Events, Shelf, read_record, record_entries
 from prespec.spec.loading import Frozen, PathLike, load_lock
@@ -148,10 +148,9 @@ def _among_records(lock: Path) -> bool:
 
 
 def _lock_alone(folder: Path) -> Finding:
-    named = HEX.fullmatch(folder.name)
-    digest = f"sha256:{folder.name}" if named else digest_of((folder / "lock.json").read_bytes())
+    digest = digest_of_folder(folder)
     finding = Finding(f"{digest} is whole")
-    if not named:
+    if not HEX.fullmatch(folder.name):
         finding.remarks.append("the folder was renamed, so compare that digest with the one you were given")
     with _noting(finding):
         plan, events = load_lock(open_lock(folder, digest)).plan, Events()

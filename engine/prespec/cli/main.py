@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from prespec.cli.reporting import COMMANDS as REPORTING
+from prespec.cli.reviewing import COMMANDS as REVIEWING
 from prespec.cli.shell import answering, data_option, out_option, report_failure
 from prespec.cli.terminal import progress
 from prespec.version import VERSION
@@ -59,6 +61,20 @@ def explore(spec: str, **options: Any) -> Any:
 
     with progress() as report:
         return explore(spec, progress=report, **options)
+
+
+@commands.command()
+@click.argument("old")
+@click.argument("new")
+@answering("diff")
+def diff(old: str, new: str) -> Any:
+    """Show what changed, and whether PASS got easier.
+
+    Each side is a spec, a lock's folder or digest, or REVISION:FILE.
+    """
+    from prespec.spec.differing import diff
+
+    return diff(old, new)
 
 
 @commands.command()
@@ -169,6 +185,10 @@ def status(path: str) -> Any:
     from prespec.audit.overview import status
 
     return status(path)
+
+
+for command in (*REVIEWING, *REPORTING):
+    commands.add_command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from prespec.audit.validating import Validation
     from prespec.audit.verifying import Verification
     from prespec.custody.sealing import Seal
+    from prespec.spec.changes import Change
+    from prespec.spec.differing import Diff
 
 MOST_STATISTICS = 8
 """Per analysis, so that a result fits one screen. `--json` has them all."""
+MOST_CHANGES = 60
 _COLOURS = {"PASS": "green", "FAIL": "red", "INCONCLUSIVE": "yellow"}
 
 
@@ -136,6 +139,24 @@ def lock(lock: "Lock") -> None:
         say(f"{retires}Commit {os.path.relpath(os.path.dirname(lock.folder))}/ with the spec.")  # noqa: PTH120
     for warning in lock.warnings:
         _warn(warning)
+
+
+def changes(found: Sequence["Change"], indent: str = "") -> None:
+    colours = {"easier": "red", "unknown": "yellow", "harder": "green", "neutral": None}
+    shown = found[:MOST_CHANGES]
+    columns([(Styled(c.direction, colours[c.direction]), c.sentence) for c in shown], indent)
+    if len(found) > len(shown):
+        say(f"{indent}and {len(found) - len(shown):,} more, none worse; `--json` lists them all")
+
+
+def diff(diff: "Diff") -> None:
+    from prespec.spec.changes import OVERALL
+
+    changes(diff.changes)
+    say(
+        "\n" * bool(diff.changes),
+        Styled(OVERALL[diff.direction] if diff.changes else "No change in meaning.", bold=True),
+    )
 
 
 def seal(seal: "Seal") -> None:

@@ -21,8 +21,10 @@ def emit(document: object) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def answering(screen: str, exit_code: int | None = None) -> Callable[[Callable[..., Any]], Callable[..., None]]:
-    """Make a command of a function that returns its answer. `screen` names what shows that answer to a person."""
+def answering(
+    screen: str | Callable[[Any], None], exit_code: int | None = None
+) -> Callable[[Callable[..., Any]], Callable[..., None]]:
+    """Make a command of a function that returns its answer. `screen` shows it to a person, or names what does."""
 
     def decorate(work: Callable[..., Any]) -> Callable[..., None]:
         @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -31,6 +33,8 @@ def answering(screen: str, exit_code: int | None = None) -> Callable[[Callable[.
             answer = work(**options)
             if as_json:
                 emit(answer.model_dump(mode="json"))
+            elif callable(screen):
+                screen(answer)
             else:
                 from prespec.cli import screens
 

@@ -1,11 +1,12 @@
 """The `coverage` gate."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
+from prespec.syntax.direction import Easier
 from prespec.syntax.model import Count, PositiveCount, Slug, Text
 from prespec.tables.scope import LABEL, Scope
 
@@ -18,8 +19,10 @@ class Coverage(Gate):
 
     kind: Literal["coverage"] = Field(description="The gate's kind.")
     panel: Slug = Field(description="The panel whose features are looked for.")
-    first: PositiveCount | None = Field(None, description="Look only for this many of the panel's first rows.")
-    at_least: Count = Field(description="The least number of features covered.")
+    first: Annotated[PositiveCount | None, Easier("higher")] = Field(
+        None, description="Look only for this many of the panel's first rows."
+    )
+    at_least: Annotated[Count, Easier("lower")] = Field(description="The least number of features covered.")
     feature: Text = Field("", description="The column of feature names. By default the only one with that role.")
 
     def resolve(self, scope: Scope) -> Self:

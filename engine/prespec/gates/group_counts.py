@@ -1,12 +1,13 @@
 """The `group_counts` gate."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from prespec.errors import counted
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
+from prespec.syntax.direction import Easier
 from prespec.syntax.model import Count, Text, invalid
 from prespec.tables.declarations import Dataset
 from prespec.tables.scope import LABEL, Scope
@@ -25,10 +26,10 @@ class GroupCounts(Gate):
         description="Count the distinct values of this column. By default rows are counted, or, in a table with a "
         "`feature` column, the values of its only `id` column.",
     )
-    expect: dict[Text, Count] = Field(
+    expect: Annotated[dict[Text, Count], Easier("absent")] = Field(
         default_factory=dict, description="The exact count for each label. Any other label, or none, fails the gate."
     )
-    at_least: dict[Text, Count] = Field(
+    at_least: Annotated[dict[Text, Count], Easier("lower")] = Field(
         default_factory=dict, description="The least count for each label, in place of `expect`."
     )
 

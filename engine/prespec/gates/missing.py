@@ -1,12 +1,13 @@
 """The `missing` gate."""
 
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
+from prespec.syntax.direction import Easier
 from prespec.syntax.model import Share, Text
 from prespec.tables.declarations import Dataset
 from prespec.tables.scope import Scope
@@ -20,12 +21,14 @@ class Missing(Gate):
 
     kind: Literal["missing"] = Field(description="The gate's kind.")
     column: Text = Field("", description="The column to check. By default the only outcome.")
-    by: Text | None = Field(
+    by: Annotated[Text | None, Easier("absent")] = Field(
         None,
         description="Apply the limit within each label of this column. By a treatment, the gate tells only pass or "
         "fail, and only in the run.",
     )
-    at_most: Share = Field(description="The greatest share that may be missing, such as 0.05.")
+    at_most: Annotated[Share, Easier("higher")] = Field(
+        description="The greatest share that may be missing, such as 0.05."
+    )
 
     def resolve(self, scope: Scope) -> Self:
         dataset = scope.dataset(self.dataset or None)

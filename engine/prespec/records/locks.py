@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from prespec.errors import ChangedError
-from prespec.records.base import Record, Sha256, bare
-from prespec.records.shelf import RESTORE, entries, read_record, record_entries
+from prespec.records.base import Record, Sha256, bare, digest_of
+from prespec.records.shelf import HEX, RESTORE, entries, read_record, record_entries
 
 
 class LockRecord(Record):
@@ -31,6 +31,11 @@ class StoredLock:
 
 def lock_files(record: LockRecord, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
     return {"lock.json": record.to_bytes()} | {f"inputs/{bare(record.inputs[key])}": inputs[key] for key in inputs}
+
+
+def digest_of_folder(folder: Path) -> str:
+    """The digest that a lock's folder is named by or, if it was renamed, that of its `lock.json`."""
+    return f"sha256:{folder.name}" if HEX.fullmatch(folder.name) else digest_of((folder / "lock.json").read_bytes())
 
 
 def open_lock(folder: Path, digest: str) -> StoredLock:

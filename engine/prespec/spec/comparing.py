@@ -1,11 +1,22 @@
 """Find where two resolved specs differ."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from prespec.errors import Place, dotted
 from prespec.spec.loading import Frozen
+from prespec.syntax.direction import Direction
 from prespec.syntax.model import Model
+
+
+@dataclass(frozen=True)
+class Found:
+    """One change, with what it does to the chance of PASS."""
+
+    place: Place
+    direction: Direction
+    sentence: str
 
 
 def differences(old: Any, new: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:

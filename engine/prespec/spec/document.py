@@ -9,6 +9,7 @@ from prespec.analyses.base import Analysis
 from prespec.analyses.registry import ANALYSES
 from prespec.gates.base import Gate
 from prespec.gates.registry import GATES
+from prespec.syntax.direction import Neutral
 from prespec.syntax.model import Count, Digest, FilePath, Identifier, Model, Slug, Text, as_list, invalid
 from prespec.syntax.rules import RuleText
 from prespec.tables.declarations import Dataset, Panel
@@ -33,14 +34,16 @@ class Decision(Model):
 class Amends(Model):
     """Names the lock that this spec replaces, and retires it."""
 
-    lock: Digest = Field(description="The digest of the lock to retire.")
-    reason: Text = Field(description="What changed, and why.")
+    lock: Annotated[Digest, Neutral()] = Field(description="The digest of the lock to retire.")
+    reason: Annotated[Text, Neutral()] = Field(description="What changed, and why.")
 
 
 class Document(Model):
     """A file frozen with the spec, such as a protocol. `name: path` is short for `name: {path: path}`."""
 
-    path: FilePath = Field(description="The file, relative to the spec. It must lie inside the project.")
+    path: Annotated[FilePath, Neutral()] = Field(
+        description="The file, relative to the spec. It must lie inside the project."
+    )
 
 
 def _version(number: int) -> int:
@@ -78,7 +81,9 @@ class Spec(Model):
 
     prespec: Annotated[int, AfterValidator(_version)] = Field(description="The version of the spec format: 1.")
     name: Slug = Field(description="The audit's name. The ledger knows a spec by it.")
-    question: Text | None = Field(None, description="The question that the audit answers, in words.")
+    question: Annotated[Text | None, Neutral()] = Field(
+        None, description="The question that the audit answers, in words."
+    )
     seed: Count = Field(description="Every random stream is derived from it.")
     datasets: dict[Identifier, Dataset] = Field(min_length=1, description="The tables of data, by name.")
     panels: dict[Slug, Panel] = Field(default_factory=dict, description="Frozen lists of features, by name.")

@@ -108,7 +108,7 @@ def load_lock(stored: StoredLock) -> Frozen:
         spec = Spec.model_validate(stored.record.spec)
         panels = {name: thaw_panel(stored.inputs[f"panels.{name}"]) for name in spec.panels}
         return Frozen(Plan(spec, panels), stored.inputs)
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, TypeError):
         raise ChangedError(f"lock {short(stored.digest)} does not hold a valid spec") from None
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from prespec.errors import suggestion
+from prespec.syntax.direction import Easier, Neutral
 from prespec.syntax.model import Digest, FilePath, Identifier, Labels, LabelSet, Model, Null, Text, invalid
 
 Role = Literal["outcome", "treatment", "design", "covariate", "feature", "id", "date", "text"]
@@ -32,7 +33,7 @@ class Column(Model):
     missing: LabelSet = Field(
         (), description="Codes that mean a missing value, such as `-999`, besides an empty cell and the usual `NA`."
     )
-    range: tuple[Bound, Bound] | None = Field(
+    range: Annotated[tuple[Bound, Bound] | None, Easier("absent")] = Field(
         None,
         description="The least and greatest possible value, both allowed; `null` leaves an end open. "
         "A value outside it fails the `integrity` gate.",
@@ -101,7 +102,9 @@ class Dataset(Model):
     access: Literal["sealed", "open"] = Field(
         "sealed", description="`sealed` outcomes stay unseen until the run. An `open` dataset is frozen in the lock."
     )
-    sha256: Digest | None = Field(None, description="Pins the file's exact bytes. Any other file is refused.")
+    sha256: Annotated[Digest | None, Easier("absent")] = Field(
+        None, description="Pins the file's exact bytes. Any other file is refused."
+    )
     key: LabelSet = Field(
         (), description="Columns that together name one row. An empty or repeated key fails the `integrity` gate."
     )
@@ -149,7 +152,7 @@ class Dataset(Model):
 class Panel(Model):
     """A list of features, frozen in the lock."""
 
-    path: FilePath = Field(
+    path: Annotated[FilePath, Neutral()] = Field(
         description="A table with the columns `feature`, `frozen_direction` (1 or -1, the expected sign of case minus "
         "reference) and, to be scored, `rank_weight` (positive). Best first. It must lie inside the project."
     )

@@ -1,11 +1,12 @@
 """The options and statistics of a sequential analysis of variance."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import Field
 
 from prespec.analyses.base import COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
+from prespec.errors import joined
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.formula import FormulaText
 from prespec.tables.scope import NUMERIC, Scope
@@ -29,6 +30,13 @@ class Anova(Analysis):
             scope.column(dataset, variable.name, "formula", offset=variable.offset)
         return self.model_copy(update={"dataset": dataset})
 
+    def describe(self) -> Iterable[str]:
+        terms = joined(term.label for term in self.formula.terms) or "none"
+        yield f"A sequential (type I) analysis of variance of {self.formula.response.name} in dataset {self.dataset}."
+        yield f"After the mean, the terms are fitted in this order: {terms}."
+        yield "Each term's F tests what it adds to those before it, against the residual mean square of the full model."
+        yield "Rows that lack a model variable are left out and counted."
+
     def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
         offers = {}
         for term in (term.label for term in self.formula.terms):
@@ -43,5 +51,5 @@ class Anova(Analysis):
             "residual_ss": Offer("residual sum of squares", {"value": NOT_NEGATIVE}),
             "residual_ms": Offer("residual mean square", {"value": NOT_NEGATIVE}),
             "r_squared": Offer("share of variance explained", {"value": SHARE}),
-            "n": Offer("rows analysed", {"value": COUNT}, headline=True),
+            "n": Offer("number of rows analysed", {"value": COUNT}, headline=True),
         }

@@ -1,17 +1,18 @@
 """The options and statistics of a frozen panel audit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import comb
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
 from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
-from prespec.errors import listed, suggestion
+from prespec.errors import joined, listed, suggestion
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.gates.group_counts import GroupCounts
 from prespec.records.results import GateResult
+from prespec.syntax.direction import Moves
 from prespec.syntax.model import LabelSet, PositiveCount, Probability, Replicates, Slug, Text
 from prespec.syntax.proving import Range
 from prespec.tables.declarations import Dataset
@@ -40,10 +41,16 @@ class PanelAudit(Analysis):
     min_detections_per_group: PositiveCount = Field(
         14, description="A feature is eligible if it has this many values in every group."
     )
-    permutations: Replicates = Field(2000, description="Label shuffles for the one-sided p-value of the AUROC.")
-    bootstrap: Replicates = Field(1000, description="Resamples, within each group, for the AUROC's interval.")
-    level: Probability = Field(0.95, description="The level of the AUROC's two-sided percentile interval.")
-    replication_p: Probability = Field(
+    permutations: Annotated[Replicates, Moves({"auc.p": 0, "auc.mc_error": 0})] = Field(
+        2000, description="Label shuffles for the one-sided p-value of the AUROC."
+    )
+    bootstrap: Annotated[Replicates, Moves({"auc.low": 0, "auc.high": 0})] = Field(
+        1000, description="Resamples, within each group, for the AUROC's interval."
+    )
+    level: Annotated[Probability, Moves({"auc.low": -1, "auc.high": 1})] = Field(
+        0.95, description="The level of the AUROC's two-sided percentile interval."
+    )
+    replication_p: Annotated[Probability, Moves({"replications": 1})] = Field(
         0.05, description="A feature replicates if it moves in its frozen direction with a two-sided p below this."
     )
     feature: Text = Field("", description="The column of feature names. By default the only one with that role.")
@@ -129,6 +136,27 @@ class PanelAudit(Analysis):
             message = f"`{self.panel}` and `{self.candidates}` disagree on the direction of {listed(opposed)}"
             scope.report("S202", message, "candidates")
 
+    def describe(self) -> Iterable[str]:
+        yield f"A frozen panel audit of {self.outcome} in dataset {self.dataset}: {self.case} against {self.reference}."
+        yield (
+            f"The first {self.size} features of panel {self.panel} that have at least {self.min_detections_per_group} "
+            f"values in each of {joined(self.groups)} are selected."
+        )
+        yield (
+            "Each has its gaps filled with its median and is standardised, over the samples of all those groups. "
+            "A sample's score is their weighted mean, with the frozen weights and directions."
+        )
+        yield (
+            f"The AUROC of the score takes {self.case} as positive and is never flipped. Its one-sided p-value comes "
+            f"from {self.permutations:,} permutations of the labels, and its {self.level * 100:g}% percentile interval "
+            f"from {self.bootstrap:,} bootstrap resamples within groups."
+        )
+        yield (
+            f"A selected feature replicates if it moves in its frozen direction with a two-sided p below "
+            f"{self.replication_p:g}, uncorrected for multiplicity, in a robust moderated t-test whose variance prior "
+            f"comes from the features of panel {self.candidates}."
+        )
+
     def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
         expected = self._expected(gates)
         cases, references = expected.get(self.case), expected.get(self.reference)
@@ -149,11 +177,13 @@ class PanelAudit(Analysis):
         return {
             "auc": Offer("AUROC", auc, headline=True, why={"p": why_p}),
             "replications": Offer(
-                "features replicated", {"value": Range(0, most, True)}, headline=True, why={"value": why_most}
+                "number of features replicated", {"value": Range(0, most, True)}, headline=True, why={"value": why_most}
             ),
-            "n_case": Offer("cases scored", {"value": Range(0, cases, True) if cases else COUNT}),
-            "n_reference": Offer("references scored", {"value": Range(0, references, True) if references else COUNT}),
-            "n_unscored": Offer("cases and references with no score", {"value": COUNT}),
+            "n_case": Offer("number of cases scored", {"value": Range(0, cases, True) if cases else COUNT}),
+            "n_reference": Offer(
+                "number of references scored", {"value": Range(0, references, True) if references else COUNT}
+            ),
+            "n_unscored": Offer("number of cases and references with no score", {"value": COUNT}),
             **{f"effect[{name}]": Offer(f"effect of {name}", effect) for name in panels[self.panel].features},
         }
 

@@ -1,0 +1,5 @@
+"""The `review` command."""
+
+import click
+
+COMMANDS: list[click.Command] = []

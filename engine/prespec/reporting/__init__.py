@@ -1,0 +1,1 @@
+"""An audit for people to read: HTML and Markdown, made from the records."""

@@ -1,0 +1,181 @@
+"""What changed between two specs, and whether PASS got easier.
+
+`easier` means that any data which passed before still pass, and `harder` the reverse, as far as that one change goes.
+`neutral` means both. Whatever is not proved is `unknown`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from prespec.analyses.base import Analysis
+from prespec.errors import Diagnostic, Place, dotted, joined
+from prespec.gates.base import Gate
+from prespec.records.base import Part
+from prespec.spec.comparing import Found, differences
+from prespec.spec.input_changes import input_changes
+from prespec.spec.loading import Draft, Frozen
+from prespec.spec.plan import Plan
+from prespec.spec.rule_changes import decision_changes, moved
+from prespec.syntax.direction import Direction, Easier, Moves, Neutral
+from prespec.syntax.model import Model
+
+WORST_FIRST: tuple[Direction, ...] = ("easier", "unknown", "harder", "neutral")
+OVERALL: dict[Direction, str] = {
+    "easier": "PASS got easier.",
+    "unknown": "PASS may have got easier.",
+    "harder": "PASS got harder.",
+    "neutral": "PASS is as hard as before.",
+}
+
+
+class Change(Part):
+    path: str
+    direction: Direction
+    sentence: str
+    """Plain text, which quotes the spec."""
+    line: int | None
+    """In the new spec's file, where there is one."""
+
+
+def changes(old: Frozen, new: Frozen) -> list[Change]:
+    """Worst first. Empty if the two mean the same."""
+    found = [*_spec_changes(old.plan, new.plan), *decision_changes(old.plan, new.plan), *input_changes(old, new)]
+    return [
+        Change(
+            path=dotted(change.place),
+            direction=change.direction,
+            sentence=change.sentence,
+            line=new.source.locate(Diagnostic("", "", change.place)).line if isinstance(new, Draft) else None,
+        )
+        for change in sorted(found, key=lambda change: WORST_FIRST.index(change.direction))
+    ]
+
+
+def overall(found: Iterable[Change]) -> Direction:
+    """Changes that pull both ways prove nothing together."""
+    directions = {change.direction for change in found} - {"neutral"}
+    return directions.pop() if len(directions) == 1 else "unknown" if directions else "neutral"
+
+
+def _spec_changes(old: Plan, new: Plan) -> Iterator[Found]:
+    renamed = _renamed_gates(old, new)
+    for was, now in renamed.items():
+        yield Found(("gates", now), "neutral", f"Gate {was} renamed to {now}")
+    for place, before, after in differences(old.spec, new.spec):
+        if place[0] == "decision" or (
+            place[0] == "gates" and len(place) == 2 and place[1] in (*renamed, *renamed.values())
+        ):
+            continue
+        whole = isinstance(before, Model) or isinstance(after, Model)
+        found = _part_change(place, before, after) if whole else _option_change(old, new, place, before, after)
+        yield _in_context(found, old, new, before, after)
+
+
+def _renamed_gates(old: Plan, new: Plan) -> dict[str, str]:
+    added = {name: gate for name, gate in sorted(new.spec.gates.items()) if name not in old.spec.gates}
+    renamed = {}
+    for name, gate in sorted(old.spec.gates.items()):
+        if name not in new.spec.gates and (twin := next((n for n, other in added.items() if other == gate), None)):
+            renamed[name] = twin
+            del added[twin]
+    return renamed
+
+
+def _part_change(place: Place, before: Model | None, after: Model | None) -> Found:
+    """A gate, an analysis, a column or the like that is new, is gone, or is of another kind."""
+    part, verb = (after, "replaced" if before else "added") if after else (before, "removed")
+    name = f"{type(part).__name__} {place[-1]}"
+    demand: Direction = {"added": "harder", "removed": "easier", "replaced": "unknown"}[verb]  # type: ignore[assignment]
+    if isinstance(part, Gate):
+        return Found(place, demand, f"Gate {place[-1]} {verb}: {part.describe()}")
+    if isinstance(part, Analysis):
+        # The rules that read it are judged apart, so by itself it brings only its gates.
+        gated = verb == "replaced" or part.gates() or part.integrity().keys
+        return Found(
+            place,
+            demand if gated else "neutral",
+            f"Analysis {place[-1]} {verb}: {next(iter(part.describe())).rstrip('.')}",
+        )
+    if place == ("amends",):
+        return Found(place, "neutral", f"Amendment {verb}: {_shown(part)}")
+    within = f" of dataset {place[1]}" if len(place) > 2 else ""
+    return Found(place, "neutral" if place[0] == "documents" else "unknown", f"{name}{within} {verb}: {_shown(part)}")
+
+
+def _option_change(old: Plan, new: Plan, place: Place, before: Any, after: Any) -> Found:
+    owner, field = _declaration(new.spec, place)
+    numbers = all(isinstance(value, int | float) and not isinstance(value, bool) for value in (before, after))
+    option = " for ".join(map(str, place[len(owner) :]))
+    subject = f"{option} of {_owner(owner)}" if owner else option.capitalize() if option != "post_hoc" else option
+    if before in (None, ()) or after in (None, ()):
+        sentence = (
+            f"{subject} set to {_shown(after)}"
+            if before in (None, ())
+            else f"{subject} removed; it was {_shown(before)}"
+        )
+    else:
+        verb = "changed" if not numbers or place == ("seed",) else "raised" if after > before else "lowered"
+        sentence = f"{subject} {verb} from {_shown(before)} to {_shown(after)}"
+
+    direction: Direction = "unknown"
+    for declared in field.metadata:
+        if isinstance(declared, Neutral):
+            direction = "neutral"
+        elif isinstance(declared, Easier) and None in (before, after):
+            direction = "easier" if after is None else "harder"
+        elif isinstance(declared, Easier) and numbers and declared.when != "absent":
+            direction = "easier" if (after < before) == (declared.when == "lower") else "harder"
+        elif isinstance(declared, Moves) and numbers:
+            rise = 1 if after > before else -1
+            direction = moved(
+                old, new, {f"{place[1]}.{name}": sign * rise for name, sign in declared.statistics.items()}
+            )
+    return Found(place, direction, sentence)
+
+
+def _in_context(found: Found, old: Plan, new: Plan, before: Any, after: Any) -> Found:
+    """What an option cannot declare by itself."""
+    match found.place:
+        case ("datasets", str(name), "path"):
+            pair = old.spec.datasets[name], new.spec.datasets[name]
+            same_pin = pair[0].sha256 is not None and pair[0].sha256 == pair[1].sha256
+            if same_pin or not (pair[0].sealed or pair[1].sealed):  # the contents are held, or compared
+                return replace(found, direction="neutral")
+        case ("datasets", _, "access"):
+            return replace(found, sentence=found.sentence + ", so its outcomes may have been seen" * (after == "open"))
+        case ("gates", str(name), "expect", _) if old.spec.gates[name].expect and new.spec.gates[name].expect:  # type: ignore[attr-defined]
+            return replace(found, direction="unknown")  # exact counts also forbid every label that they leave out
+    return found
+
+
+def _declaration(spec: Model, place: Place) -> tuple[Place, FieldInfo]:
+    """The place of the innermost model on the way to `place`, and its field that leads there."""
+    part: Any = spec
+    for length, step in enumerate(place):
+        if isinstance(part, Model):
+            name, field = next((n, f) for n, f in type(part).model_fields.items() if (f.alias or n) == step)
+            owner, part = place[:length], getattr(part, name)
+        else:
+            part = part.get(step)
+    return owner, field
+
+
+def _owner(place: Place) -> str:
+    nouns = {"analyses": "analysis", "amends": "the amendment"}
+    pairs = [
+        " ".join([nouns.get(str(place[at]), str(place[at])[:-1].replace("_", " ")), *map(str, place[at + 1 : at + 2])])
+        for at in range(0, len(place), 2)
+    ]
+    return " in ".join(reversed(pairs))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Model):
+        given = {name: part for name, part in value.model_dump(mode="json", exclude_defaults=True).items() if part}
+        return ", ".join(f"{name} {_shown(part)}" for name, part in given.items())
+    if isinstance(value, dict | Sequence) and not isinstance(value, str):
+        return f"[{joined(map(_shown, value), 20, last='')}]"
+    return "none" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
