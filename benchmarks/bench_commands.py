@@ -62,8 +62,10 @@ def through_python(spec: Path) -> float:
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         spec = serum_project(Path(scratch, "small"), 320, 60)
+        (edited := spec.with_name("edited.yaml")).write_text(spec.read_text().replace("0.70", "0.65"))
         for command, before, target in (
             (["validate", spec], int, 1),
+            (["diff", spec, edited], int, 1),
             (["lock", spec], lambda: unlock(spec), 1),
             (["run", spec], lambda: relock(spec), 1 / 3),
             (["verify", spec.parent], int, 1),
