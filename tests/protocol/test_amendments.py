@@ -5,7 +5,7 @@ import re
 import pytest
 
 import prespec
-from study import cohort
+from study import SPEC, Study, cohort, git
 
 
 def follow(study, refusal):
@@ -175,3 +175,82 @@ def test_check_is_a_look_that_skips_what_could_show_the_effect(study):
     assert answer["gates"].keys() == {"serum.integrity", "serum.levels", "counts", "covered"}
     result = study.run()
     assert (result.prespecified, len(result.history.looks)) == (True, 1)
+
+
+def test_an_interrupted_run_cannot_be_resumed_once_its_amendment_has_run(locked_study, monkeypatch):
+    original = locked_study.spec.read_text()
+    with monkeypatch.context() as patched:
+        patched.setattr("prespec.audit.evaluating.evaluate", None)
+        assert locked_study.cli("run").code == 1
+    locked_study.append("post_hoc: it crashed\n")
+    follow(locked_study, locked_study.cli("lock"))
+    locked_study.lock()
+    locked_study.run()
+    old = Study(locked_study.root, locked_study.write("old.yaml", original).name)
+    assert "is retired" in old.cli("run").err
+    assert prespec.abandon(locked_study.spec).lock == old.lock()
+
+
+def test_a_nearer_locks_folder_does_not_give_a_spec_a_second_ledger(tmp_path):
+    (tmp_path / "locks").mkdir()
+    study = Study.create(tmp_path / "audit")
+    study.lock()
+    study.run()
+    (study.root / "locks").mkdir()
+    done = study.cli("lock")
+    assert done.code == 4
+    assert "already locked in another project" in done.err
+
+
+@pytest.fixture
+def clones(tmp_path):
+    """Two clones of a repository whose witnessed spec is in a subfolder, and whose data are not in it."""
+    git(tmp_path, "init", "-q", "--bare", "-b", "main", "remote")
+    first = Study.create(tmp_path / "first" / "audit", SPEC + "witness: origin\n")
+    (first.root / "data.csv").rename(tmp_path / "data.csv")
+    Study(tmp_path / "first").commit()
+    first.git("remote", "add", "origin", tmp_path / "remote")
+    first.git("push", "-q", "origin", "main")
+    git(tmp_path, "clone", "-q", "remote", "second")
+    return first, Study(tmp_path / "second" / "audit")
+
+
+@pytest.mark.parametrize("nearer", [0, 1])
+def test_nor_does_one_that_only_another_clone_has(clones, nearer):
+    (clones[nearer].root / "locks").mkdir()
+    clones[0].lock()
+    assert "already locked in another project" in clones[1].cli("lock").err
+
+
+def test_explore_refuses_data_that_only_the_witness_knows_to_be_sealed(clones, tmp_path):
+    clones[0].lock()
+    prespec.check(clones[0].spec, data={"serum": tmp_path / "data.csv"})
+    assert clones[1].cli("explore", "--data", f"serum={tmp_path / 'data.csv'}").code == 4
+
+
+def test_a_discarded_lock_that_froze_the_data_still_opened_them(study):
+    study.commit()
+    peek = study.sibling("peek")
+    peek.edit("path: data.csv", "path: data.csv\n    access: open")
+    peek.lock()
+    study.git("clean", "-qfd")
+    study.lock()
+    assert "already opened" in study.cli("run").err
+
+
+def test_pinning_a_file_that_was_explored_is_told_at_the_lock_even_under_a_new_root(tmp_path):
+    study = Study.create(tmp_path / "audit")
+    seen = study.write("seen.csv", cohort(seed=2))
+    prespec.explore(study.spec, data={"serum": seen})
+    Study(tmp_path).commit()
+    study.edit("path: data.csv", f"path: seen.csv\n    sha256: {prespec.seal(seen).sha256}")
+    assert not prespec.lock(study.spec).prespecified
+    assert study.cli("run").code == 4
+
+
+def test_a_stand_in_does_not_spend_a_post_hoc_run_either(study):
+    study.append("post_hoc: seen\n")
+    given = "--data", f"serum={study.write('stand-in.csv', cohort(seed=2))}"
+    study.cli("explore", *given)
+    study.lock()
+    assert study.cli("run", *given).code == 4

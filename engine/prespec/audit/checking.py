@@ -1,9 +1,10 @@
 """The `check` command: the blind gates of a locked spec, on its sealed data. A look, which does not spend the run."""
 
-from prespec.audit.claims import record_explorations, refuse_if_decided, refuse_if_retired, refuse_stand_ins
+from prespec.audit.claims import refuse_if_decided, refuse_if_retired
 from prespec.audit.data import Given, read_sealed
 from prespec.audit.matching import find_lock
 from prespec.audit.progress import Progress, quiet
+from prespec.audit.stand_ins import admit
 from prespec.audit.standing import not_prespecified_because
 from prespec.records.base import Part
 from prespec.records.events import Touched
@@ -52,8 +53,7 @@ def check(spec: PathLike, *, data: Given | None = None, progress: Progress = qui
     refuse_if_over(match.ledger)
     writer = Writer(match.project, match.locked.witness)
     sealed = read_sealed(match.draft, match.frozen, data or {}, progress)
-    refuse_stand_ins(match, match.ledger, sealed.sealed)
-    record_explorations(writer, match.ledger, sealed.sealed)
+    admit(match.draft, writer, match.ledger, sealed.sealed, data or {})
     ledger, _ = writer.append(look)
 
     from prespec.audit.evaluating import judge_gates, prepare_all

@@ -8,10 +8,8 @@ from prespec.errors import RefusedError
 from prespec.records.base import short
 from prespec.records.checkout import Checkout
 from prespec.records.events import Claimed
-from prespec.records.explored import unrecorded_opening
 from prespec.records.ledger import Ledger
 from prespec.records.results import Result
-from prespec.records.writer import Entry, Writer
 
 
 def refuse_if_decided(ledger: Ledger, lock: str) -> None:
@@ -40,7 +38,9 @@ def open_claim(match: Match, ledger: Ledger) -> tuple[str, Claimed] | None:
                 "it is running there, or was interrupted",
                 "only that checkout can finish it; if it is gone for good, close the claim with `prespec abandon`",
             )
-    if not ledger.claims[lock]:
+    # Once a successor has run, resuming would let one choose between two results.
+    overtaken = any(ledger.claims[other] and ledger.locks[lock] in ledger.lineage(other)[1:] for other in ledger.locks)
+    if overtaken or not ledger.claims[lock]:
         refuse_if_retired(ledger, lock)
     return next(iter(ledger.claims[lock].items()), None)
 
@@ -53,26 +53,6 @@ def refuse_if_opened(match: Match, ledger: Ledger, data: Mapping[str, str]) -> N
             "to run it with `prespecified: false`, put these lines in the spec and lock it again:"
             f"{amendment_lines(lock)}post_hoc: say here what had been seen\n",
         )
-
-
-def record_explorations(writer: Writer, ledger: Ledger, data: Mapping[str, str]) -> None:
-    """Bytes that were explored as a stand-in turn out to be the sealed data: that was an opening."""
-    for digest in data.values():
-        if event := unrecorded_opening(writer.project, ledger, digest):
-            writer.append(lambda _, event=event: Entry(event))  # type: ignore[misc]
-
-
-def refuse_stand_ins(match: Match, ledger: Ledger, data: Mapping[str, str]) -> None:
-    """Editing an `explore` command into a `run` must not spend the run. A pin or `post_hoc` shows that it is meant."""
-    spec = match.frozen.plan.spec
-    for name, digest in data.items():
-        meant = spec.post_hoc or spec.datasets[name].sha256 or ledger.opened(digest)
-        if not meant and unrecorded_opening(match.project, ledger, digest):
-            raise RefusedError(
-                f"the file for dataset `{name}` was explored earlier, as a stand-in or as open data",
-                "give the sealed file. If this really is it, say so with `prespec explore --open`, which records "
-                "that it was opened",
-            )
 
 
 def in_context(result: Result, match: Match, ledger: Ledger, claim: str) -> Result:

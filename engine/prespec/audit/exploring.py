@@ -1,15 +1,18 @@
 """The `explore` command: evaluate a spec on open or stand-in data, as often as one likes."""
 
-from prespec.audit.claims import record_explorations
+from contextlib import suppress
+
 from prespec.audit.data import Given, check_names, fetch_files, parse
 from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
 from prespec.audit.outputs import table_files, writable_folder, write_tables
 from prespec.audit.progress import Progress, quiet
+from prespec.audit.stand_ins import note_explored, record_explorations
+from prespec.errors import UsageError
 from prespec.records.events import Touched
-from prespec.records.explored import note_explored
 from prespec.records.ledger import Ledger
 from prespec.records.results import Result
-from prespec.records.witness import witness_at
+from prespec.records.shelf import Events
+from prespec.records.witness import UnreachableError, Witness, witness_at
 from prespec.records.writer import Entry, Writer, known_ledger
 from prespec.spec.loading import Draft, PathLike, load
 from prespec.tables.pins import check_pin
@@ -37,6 +40,7 @@ def explore(
     progress("reading the data")
     files = fetch_files(draft, given)
     opened, holders = {}, set()
+    ledger = _with_witnessed(draft, ledger)
     for key, frozen in unopened_inputs(draft, ledger):
         if not open:
             raise still_sealed(resolved.path_of(key), frozen.holder)
@@ -59,7 +63,7 @@ def explore(
     seen = {
         name: files[name].digest if name in files else draft.originals[f"datasets.{name}"] for name in resolved.datasets
     }
-    note_explored(draft.project, ledger, resolved.name, {name: seen[name] for name in seen.keys() - opened.keys()})
+    note_explored(draft, ledger, {name: seen[name] for name in seen.keys() - opened.keys()})
 
     from prespec.audit.evaluating import evaluate
 
@@ -67,6 +71,16 @@ def explore(
     if folder is not None:
         write_tables(folder, table_files(evaluation))
     return evaluation.result.model_copy(update={"exploratory": True, "not_prespecified_because": "an exploration"})
+
+
+def _with_witnessed(draft: Draft, ledger: Ledger) -> Ledger:
+    """Another checkout may have sealed or checked these data. Exploring still works where no witness answers."""
+    spec, events = draft.plan.spec, Events()
+    witnesses = [locked.witness for locked in ledger.locks.values() if locked.witness]
+    for at in dict.fromkeys([*witnesses, *([witness_at(draft.project, ledger, spec.witness)] if spec.witness else [])]):
+        with suppress(UnreachableError, UsageError):
+            Witness(draft.project, at).fetch(events)
+    return Ledger(ledger.events | events.parsed) if events.parsed else ledger
 
 
 def _record_opening(draft: Draft, ledger: Ledger, data: dict[str, str], holders: set[str]) -> None:
@@ -77,7 +91,7 @@ def _record_opening(draft: Draft, ledger: Ledger, data: dict[str, str], holders:
     )
     witness = witness_at(draft.project, ledger, spec.witness) if spec.witness else next(theirs, None)
     writer = Writer(draft.project, witness)
-    record_explorations(writer, ledger, data)
+    record_explorations(draft, writer, ledger, data)
     writer.append(
         lambda known: Entry(
             Touched(kind="opening", command="explore", parents=known.heads, name=spec.name, lock=None, data=data)

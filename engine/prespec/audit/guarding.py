@@ -87,6 +87,7 @@ def unopened_inputs(draft: Draft, ledger: Ledger) -> Iterator[tuple[str, Held]]:
 def still_sealed(shown: str, holder: str) -> RefusedError:
     return RefusedError(
         f"`{shown}` is sealed data of `{holder}`",
-        "explore a stand-in with `--data NAME=FILE`. To see the real data, give `explore` the flag `--open`: that is "
-        "recorded as an opening, and no later lock on them counts as prespecified",
+        "explore a stand-in with `--data NAME=FILE`; a file once given to `check` or `run` is no stand-in any more. "
+        "To see the real data, give `explore` the flag `--open`: that is recorded as an opening, "
+        "and no later lock on them counts as prespecified",
     )

@@ -2,6 +2,8 @@
 
 from prespec.audit.guarding import sealed_files, still_sealed, unopened_inputs
 from prespec.audit.matching import amendment_lines, changed_since, current_locks, equal_lock
+from prespec.audit.roots import refuse_second_root
+from prespec.audit.stand_ins import unrecorded_opening
 from prespec.audit.standing import not_prespecified_because
 from prespec.errors import Diagnostic, RefusedError, SpecError
 from prespec.records.base import Part, digest_of, short
@@ -38,6 +40,7 @@ def lock(spec: PathLike) -> Lock:
     if equal_lock(draft, ledger) is None:
         _new_lock(draft, ledger)  # a refusal that needs no witness leaves nothing behind
         own, amended = _witnesses(draft, ledger)
+        refuse_second_root(draft, own)
         try:
             ledger, created = Writer(draft.project, amended or own).append(lambda known: _new_lock(draft, known))
         except UnreachableError as error:
@@ -49,14 +52,16 @@ def lock(spec: PathLike) -> Lock:
     assert match is not None
     digest, resolved = match.locked.lock, match.frozen.plan.spec
     pins = [dataset.sha256 for dataset in resolved.sealed.values() if dataset.sha256]
-    because = not_prespecified_because(resolved, ledger, digest, pins)
+    explored = filter(None, (unrecorded_opening(draft, ledger, pin) for pin in pins))
+    foreseen = Ledger(ledger.events | {digest_of(event.to_bytes()): event for event in explored})
+    because = not_prespecified_because(resolved, foreseen, digest, pins)
     if because:
         needed = (
             "; it runs only once amended with `post_hoc: <reason>`" if resolved.sealed and not resolved.post_hoc else ""
         )
         warnings.append(f"not prespecified: {because}{needed}")
     if successor := ledger.retired_by.get(digest):
-        warnings.append(f"this lock was retired by {short(successor.lock)}, and cannot run")
+        warnings.append(f"this lock was retired by {short(successor.lock)}")
     return Lock(
         lock=digest,
         name=resolved.name,
@@ -73,9 +78,8 @@ def _witnesses(draft: Draft, ledger: Ledger) -> tuple[WitnessAt | None, WitnessA
     """The spec's own, and that of the lock it amends."""
     spec = draft.plan.spec
     amended = ledger.locks.get(spec.amends.lock) if spec.amends else None
-    return witness_at(
-        draft.project, ledger, spec.witness
-    ) if spec.witness else None, amended.witness if amended else None
+    own = witness_at(draft.project, ledger, spec.witness) if spec.witness else None
+    return own, amended.witness if amended else None
 
 
 def _new_lock(draft: Draft, ledger: Ledger) -> Entry | None:

@@ -15,15 +15,14 @@ import os
 from prespec.audit.claims import (
     in_context,
     open_claim,
-    record_explorations,
     refuse_if_decided,
     refuse_if_opened,
-    refuse_stand_ins,
 )
 from prespec.audit.data import Data, Given, read_sealed
 from prespec.audit.matching import Match, find_lock
 from prespec.audit.outputs import steps, table_files, versions, writable_folder, write_tables
 from prespec.audit.progress import Progress, quiet
+from prespec.audit.stand_ins import admit
 from prespec.errors import DataError
 from prespec.records.base import short
 from prespec.records.events import Claimed, Resumed
@@ -59,8 +58,7 @@ def run(
         for analysis in match.frozen.plan.spec.analyses.values():
             analysis.module("compute")  # a broken installation must show before the claim
         progress("claiming the run")
-        refuse_stand_ins(match, ledger, sealed.sealed)
-        record_explorations(writer, ledger, sealed.sealed)
+        admit(match.draft, writer, ledger, sealed.sealed, data or {})
         ledger, _ = writer.append(lambda known: _claim(match, writer, known, sealed))  # 3
         claim = next(iter(ledger.claims[match.locked.lock]))
         evaluation = evaluate(match.frozen.plan, sealed.tables, progress)  # 4

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from prespec.errors import RefusedError
 from prespec.records import durable
 from prespec.records.base import bare, digest_of, short
-from prespec.records.events import Claimed, Decided, Touched
+from prespec.records.events import Claimed, Decided, Locked, Touched
 from prespec.records.project import Project
 from prespec.records.shelf import COPIES, Events
 
@@ -88,7 +88,7 @@ class Checkout:
     def recall(self, present: Events) -> Events:
         """The events present, with the contacts that this checkout remembers and all that they descend from.
 
-        So switching branches or discarding uncommitted records does not buy a second run. A lock that never met its
+        So switching branches or discarding uncommitted records does not buy a second run. A lock that never met any
         data can be discarded.
         """
         known = present.copy()
@@ -97,7 +97,11 @@ class Checkout:
         remembered = present.copy()
         for line in self._memory.read_bytes().splitlines():
             remembered.add(line, "an event in locks/.local/memory")
-        wanted = [d for d, event in remembered.parsed.items() if isinstance(event, Touched | Claimed | Decided)]
+        wanted = [
+            digest
+            for digest, event in remembered.parsed.items()
+            if isinstance(event, Touched | Claimed | Decided) or (isinstance(event, Locked) and event.opened)
+        ]
         while wanted:
             if (digest := wanted.pop()) not in known.parsed:
                 known.parsed[digest], known.content[digest] = remembered.parsed[digest], remembered.content[digest]

@@ -17,6 +17,8 @@ from prespec.records.ledger import Ledger
 from prespec.records.project import Project
 from prespec.records.shelf import Events
 
+_BRANCH = "prespec/witness"
+
 
 class UnreachableError(StorageError):
     """The witness could not be consulted or written to."""
@@ -27,13 +29,16 @@ def witness_at(project: Project, ledger: Ledger, remote: str) -> WitnessAt:
     for locked in ledger.locks.values():
         if locked.witness:
             return WitnessAt(remote=remote, branch=locked.witness.branch)
+    return WitnessAt(remote=remote, branch=branch_for(project.root) or _BRANCH)
+
+
+def branch_for(root: Path) -> str | None:
+    """The branch of a new project at this place in its repository. None outside one."""
     try:
-        folder = Git(project.root).text("rev-parse", "--show-prefix")
+        folder = Git(root).text("rev-parse", "--show-prefix")
     except GitError:
-        folder = ""
-    return WitnessAt(
-        remote=remote, branch="prespec/witness" + (f"-{short(digest_of(folder.encode()))}" if folder else "")
-    )
+        return None
+    return _BRANCH + (f"-{short(digest_of(folder.encode()))}" if folder else "")
 
 
 def _is_blob(content: bytes | None, blob: str) -> bool:
