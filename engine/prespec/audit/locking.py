@@ -93,7 +93,7 @@ def _new_lock(draft: Draft, ledger: Ledger) -> Entry | None:
     digest = digest_of(files["lock.json"])
     if digest in ledger.locks:  # another checkout locked the very same: its event is this lock's too
         return Entry(ledger.locks[digest], files)
-    _check_amendment(draft, ledger)
+    check_amendment(draft, ledger)
     for key, held in unopened_inputs(draft, ledger):
         raise still_sealed(spec.path_of(key), held.holder)
     event = Locked(
@@ -110,7 +110,7 @@ def _new_lock(draft: Draft, ledger: Ledger) -> Entry | None:
     return Entry(event, files)
 
 
-def _check_amendment(draft: Draft, ledger: Ledger) -> None:
+def check_amendment(draft: Draft, ledger: Ledger) -> None:
     amends = draft.plan.spec.amends
     current = current_locks(draft.files, draft.plan.spec.name, ledger)
     if amends is None:

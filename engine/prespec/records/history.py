@@ -27,7 +27,7 @@ def git_history(project: Project, events: Collection[str] = (), *, every_branch:
     """
     git = Git(project.root)
     try:
-        committed = _committed(git, ["--all", "--reflog"] if every_branch else ["HEAD"])
+        committed = committed_records(git, ["--all", "--reflog"] if every_branch else ["HEAD"])
         shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
     except GitError:
         return None
@@ -43,7 +43,7 @@ def project_at(place: Path) -> Project:
     project = Project.at(place)
     nearer = [folder for folder in (place, *place.parents) if project.root in folder.parents and folder.is_dir()]
     try:
-        committed = _committed(Git(nearer[0]), ["HEAD"]) if nearer else {}
+        committed = committed_records(Git(nearer[0]), ["HEAD"]) if nearer else {}
     except GitError:
         return project
     if not project.locks.is_dir():
@@ -63,7 +63,7 @@ def _holds_records(root: Path) -> bool:
     return any(not name.startswith(".") for name in entries(root / "locks"))
 
 
-def _committed(git: Git, revisions: list[str]) -> dict[Path, dict[str, str]]:
+def committed_records(git: Git, revisions: list[str]) -> dict[Path, dict[str, str]]:
     """The records of every project in the repository, by its root."""
     top = Path(git.text("rev-parse", "--show-toplevel")).resolve()
     settings = ["--no-literal-pathspecs", "-c", "log.showSignature=false", "-c", "log.follow=false"]
