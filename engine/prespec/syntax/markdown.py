@@ -1,11 +1,16 @@
-"""Put anyone's text into GitHub-flavoured Markdown so that it stays text."""
+"""Put anyone's text into GitHub-flavoured Markdown so that it stays text.
+
+Each result is one line. Keep a space between two of them, since code spans that touch run together.
+"""
 
 import re
+from itertools import groupby
 
-_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~!$#]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
-# GitHub links these after the Markdown is rendered, so no escape stops it. Only a code span does.
-_LINKED = re.compile(r"(\S*(?:@|#\d|://|www\.|GH-\d|:[\w+-]+:|\b[0-9a-f]{7,40}\b)\S*)", re.IGNORECASE)
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~!#]|(?<![^\W_])_|_(?![^\W_])")  # inside a word, one `_` is no emphasis
+_BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?:\s|$))|(?=[-+=:]))")
+# GitHub finds mentions, links, emoji and formulas after the Markdown is rendered. No escape stops it; a code span does.
+_LINKED = re.compile(r"[@$]|#\d|://|www\.|GH-\d|:[\w+-]+:|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
 
 
 def code(text: str, *, in_table: bool = False) -> str:
@@ -18,8 +23,18 @@ def code(text: str, *, in_table: bool = False) -> str:
 
 def plain(text: str, *, in_table: bool = False) -> str:
     """Prose on one line, with no markup, link, mention or emoji left in it."""
-    parts = _LINKED.split(_UNSEEN.sub(" ", text).strip())
-    return "".join(
-        code(part, in_table=in_table) if position % 2 else _MARKUP.sub(r"\\\g<0>", part)
-        for position, part in enumerate(parts)
-    )
+    return _inline(text, r"()(\S+|\s+)", in_table)
+
+
+def prose(text: str, *, in_table: bool = False) -> str:
+    """As `plain`, for a message of ours: what it quotes in backticks becomes a code span."""
+    return _inline(text, r"`([^`]*[^`\s])`|([^\s`]+|\s+|`)", in_table)
+
+
+def _inline(text: str, pattern: str, in_table: bool) -> str:
+    pieces = re.findall(pattern, _UNSEEN.sub(" ", text).strip())
+    line = ""
+    for as_code, run in groupby(pieces, key=lambda piece: bool(piece[0] or _LINKED.search(piece[1]))):
+        part = "".join(quoted or word for quoted, word in run)
+        line += code(part, in_table=in_table) if as_code else _MARKUP.sub(r"\\\g<0>", part)
+    return _BLOCK_START.sub(r"\g<0>\\", line)

@@ -1,0 +1,139 @@
+"""A review as people read it, worst first: the one wording behind the terminal, the comment and the annotations.
+
+Every text that leaves here is one bounded line, which no CI runner takes for a command.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prespec.errors import counted
+from prespec.records.base import short
+from prespec.reviewing.findings import Objection, ProjectReview, Review, SpecReview
+from prespec.spec.changes import OVERALL, Change
+
+NOTHING = "No spec or record changed."
+LONGEST = 1_000
+WORST_FIRST = ("objection", "", "easier", "not prespecified", "opening", "unknown", "look", "warning", "harder")
+"""Labels, in the order in which items are kept where not all fit. Any other comes last."""
+# GitHub's runner obeys `::` at the start of a line and `##[` anywhere, and its search skips some invisible characters.
+_COMMAND = re.compile(r":(?=[^\x00-\x7f]*:)|#(?=[^\x00-\x7f]*\[)")
+
+
+def inert(text: str) -> str:
+    shown = "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text[:LONGEST])
+    return _COMMAND.sub(r"\g<0> ", shown) + "..." * (len(text) > LONGEST)
+
+
+@dataclass
+class Item:
+    label: str
+    """Our own word, or none."""
+    text: str
+    notes: Sequence[str] = ()
+    excerpt: Sequence[str] = ()
+    folded: bool = False
+    """Whether it is detail, which a comment keeps behind a click."""
+
+    def __post_init__(self) -> None:
+        self.text, self.notes = inert(self.text), [inert(note) for note in self.notes]
+        self.excerpt = [inert(line) for line in self.excerpt[:10]]
+
+    @property
+    def rank(self) -> int:
+        return WORST_FIRST.index(self.label) if self.label in WORST_FIRST and not self.folded else 99 + self.folded
+
+
+def headline(review: Review) -> str:
+    if not (review.objections or review.specs or any(project.added for project in review.projects)):
+        return NOTHING
+
+    def count(direction: str) -> int:
+        return sum(direction in (s.direction, s.against_lock and s.against_lock.direction) for s in review.specs)
+
+    counts = {
+        "PASS got easier in {}.": count("easier"),
+        "PASS may have got easier in {}.": count("unknown"),
+        "Not prespecified: {}.": sum(spec.prespecified is False for spec in review.specs),
+    }
+    start = f"{counted(len(review.objections), 'objection')}." if review.objections else "No objection."
+    return " ".join([start, *(words.format(counted(number, "spec")) for words, number in counts.items() if number)])
+
+
+def footer(review: Review) -> str:
+    ledgers = counted(sum(project.verified for project in review.projects), "ledger")
+    return inert(f"Compared with `{review.base}` at {review.merge_base[:12]}; {ledgers} verified.")
+
+
+def outline(review: Review) -> list[tuple[str, list[Item]]]:
+    sections = [
+        ("Objections", [_objection(objection) for objection in review.objections]),
+        *((f"`{spec.file}`", list(_spec(spec))) for spec in review.specs),
+        *((_records_title(project), list(_project(project))) for project in review.projects),
+    ]
+    return [(inert(title), items) for title, items in sections if items]
+
+
+def _objection(objection: Objection) -> Item:
+    file = re.sub(r"\b([0-9a-f]{12})[0-9a-f]{52}\b", r"\1...", objection.file)
+    place = f"`{file}:{objection.line}`" if objection.line else f"`{file}`"
+    text = objection.message if objection.message.startswith(f"`{file}`") else f"{place}: {objection.message}"
+    notes = [f"help: {objection.help}"] if objection.help else []
+    return Item("objection", text, notes, objection.excerpt.split("\n") if objection.excerpt else ())
+
+
+def _spec(spec: SpecReview) -> Iterator[Item]:
+    yield Item("", _standing(spec))
+    against = spec.against_lock
+    if against and against.changes == spec.changes:
+        yield Item("", f"Against the base and the lock {short(against.lock)}: {_sum(spec.direction, spec.changes)}")
+    elif spec.direction and spec.change != "locked":
+        yield Item("", _sum(spec.direction, spec.changes))
+    yield from (Item(change.direction, change.sentence) for change in spec.changes)
+    if against and against.changes != spec.changes:
+        yield Item("", f"Against the lock {short(against.lock)}: {_sum(against.direction, against.changes)}")
+        yield from (Item(change.direction, change.sentence) for change in against.changes)
+    for section in spec.plan:
+        folded = not section.title.startswith(("Decision", "Analysis"))
+        for sentence in section.sentences:
+            yield Item("plan", f"{section.title}: {sentence}" if folded else sentence, folded=folded)
+    yield from (Item("warning", f"{warning.message} (line {warning.line})") for warning in spec.warnings)
+    if spec.prespecified is not None:
+        before = "Already seen of its data:" if spec.seen else "No look or opening of its data is on record."
+        tense = "counts as" if spec.lock else "can still be"
+        yield Item("", f"It {tense} prespecified. " * spec.prespecified + before)
+    yield from (Item(seen.kind, seen.sentence) for seen in spec.seen)
+    if spec.not_prespecified_because:
+        yield Item("not prespecified", spec.not_prespecified_because)
+
+
+def _standing(spec: SpecReview) -> str:
+    lock = short(spec.lock or "")
+    states = {
+        None: f"locked as {lock}" if lock else "",
+        "invalid": "invalid",
+        "changed": "without a proper amendment",
+        "draft": "an amendment, not locked yet" if spec.against_lock else "an unlocked draft",
+        "locked": f"locked as {lock}",
+        "claimed": f"locked as {lock} and claimed, with no verdict yet",
+        "retired": f"equal to the retired lock {lock}",
+    }
+    what = {"locked": "Unchanged"}.get(spec.change, spec.change.capitalize())
+    if spec.moved_from:
+        what = f"Moved from `{spec.moved_from}`" + " and edited" * bool(spec.changes)
+    state = states.get(spec.state, f"locked as {lock} and run, with the verdict {spec.state}")
+    uncompared = " Its base version is not valid, so it is restated." * bool(spec.plan and spec.change != "new")
+    return "; ".join(filter(None, [what, state])) + "." + uncompared
+
+
+def _sum(direction: str | None, changes: Sequence[Change]) -> str:
+    return next(words for key, words in OVERALL.items() if key == direction) if changes else "No change in meaning."
+
+
+def _records_title(project: ProjectReview) -> str:
+    return "Records" if project.root == "." else f"Records of `{project.root}`"
+
+
+def _project(project: ProjectReview) -> Iterator[Item]:
+    yield from (Item("added", event) for event in project.added)
+    yield from (Item("note", remark) for remark in project.remarks)
