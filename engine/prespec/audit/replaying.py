@@ -32,6 +32,7 @@ class Replay:
     remarks: list[str]
     """What differed within it, and which versions differ."""
     tables: dict[str, bytes]
+    evaluation: "Evaluation"
 
 
 def claimed_files(run: StoredRun, frozen: Frozen, homes: Sequence[Path], given: Given) -> dict[str, DataFile]:
@@ -70,7 +71,7 @@ def replay(run: StoredRun, frozen: Frozen, files: dict[str, DataFile], progress:
     for place, recorded, recomputed, agrees in _compared(run, evaluation, same_draws=then.get("numpy") == now["numpy"]):
         (close if agrees else faults).append(f"{place} was recorded as {recorded} and replays as {recomputed}")
     within = [f"within tolerance, {close[0]}" + (f" (and {len(close) - 1} more)" if close[1:] else "")] if close else []
-    return Replay(faults, within + moved, table_files(evaluation))
+    return Replay(faults, within + moved, table_files(evaluation), evaluation)
 
 
 def _compared(run: StoredRun, evaluation: "Evaluation", *, same_draws: bool) -> Iterator[tuple[str, Any, Any, bool]]:
