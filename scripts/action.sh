@@ -32,7 +32,10 @@ fi
 
 rm -f "$body"
 status=0
-env -u GH_TOKEN "$python" -I -X utf8 -m prespec review "--base=$base" --format github --markdown "$body" || status=$?
+env -u GH_TOKEN "$python" -I -X utf8 -m prespec review "--base=$base" --format github --markdown "$body" \
+  2>"$body.log" || status=$?
+# An error may name a file of the pull request, which must not read as a command to the runner.
+LC_ALL=C tr -cd '\n -~' <"$body.log" | sed 's/#\[/# [/g; s/::/: :/g' >&2
 if [ ! -f "$body" ]; then # so that an earlier "No objection" does not stand
   printf '%s\n' '<!-- prespec review -->' '## prespec: The review could not run. See the log of the job.' >"$body"
 fi

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from prespec.reviewing.findings import Review
 
 _COLOURS = {
-    **dict.fromkeys(("objection", "easier", "not prespecified"), "red"),
+    **dict.fromkeys(("easier", "not prespecified"), "red"),
     **dict.fromkeys(("unknown", "opening", "warning"), "yellow"),
     "harder": "green",
 }
@@ -31,9 +31,10 @@ def _screen(review: "Review") -> None:
         say()
         say(Styled(title, bold=True))
         for item in items:
-            say("  ", Styled(f"  {item.label:<7}  " if item.label else "", _COLOURS.get(item.label)), item.text)
+            caption = Styled(f"{item.caption}: " * bool(item.caption), _COLOURS.get(item.label))
+            say("  - " if item.label else "  ", caption, item.text)
             for line in (*item.notes, *(f"  {line}" for line in item.excerpt)):
-                say(f"      {line}")
+                say(f"    {line}")
     say()
     say(Styled(footer(review), dim=True))
 

@@ -11,19 +11,19 @@ MARKER = "<!-- prespec review -->"
 LIMIT = 65_535
 """GitHub's limit is in characters. We count bytes of UTF-8, which are never fewer."""
 _FOLD = "\n<details><summary>The rest of the plan</summary>\n\n{}\n</details>\n"
-_UNLABELLED = ("objection", "plan")
 
 
 def comment(review: Review) -> str:
     """Where not everything fits, the least grave items are left out whole, and counted."""
     start, end = f"{MARKER}\n## prespec: {headline(review)}\n", f"\n{prose(footer(review))}\n"
     sections = [(f"\n### {prose(title)}\n", items) for title, items in outline(review)]
+    # Items of one rank take turns, so that one long spec does not crowd out the others.
     queue = sorted(
-        (item.rank, at, position) for at, (_, items) in enumerate(sections) for position, item in enumerate(items)
+        (item.rank, position, at) for at, (_, items) in enumerate(sections) for position, item in enumerate(items)
     )
     room = LIMIT - len((start + end + _left_out(len(queue))).encode())
     kept: dict[int, list[int]] = {}
-    for _, at, position in sorted(queue, key=lambda entry: _turn(*entry)):
+    for _, position, at in queue:
         title, items = sections[at]
         room -= len((_item(items[position]) + (title + _FOLD) * (at not in kept)).encode()) + 1
         if room < 0:
@@ -35,11 +35,6 @@ def comment(review: Review) -> str:
     )
     missing = len(queue) - sum(map(len, kept.values()))
     return start + body + _left_out(missing) * bool(missing) + end
-
-
-def _turn(rank: int, section: int, position: int) -> tuple[int, int, int]:
-    """Items of one rank take turns, so that one long spec does not crowd out the others."""
-    return rank, position, section
 
 
 def _left_out(number: int) -> str:
@@ -59,7 +54,7 @@ def _section(items: list[Item]) -> Iterator[str]:
 def _item(item: Item) -> str:
     if not item.label:
         return f"{prose(item.text)}\n"
-    label = f"**{item.label}**: " * (item.label not in _UNLABELLED)
+    label = f"**{item.caption}**: " * bool(item.caption)
     lines = ["\\\n  ".join([f"- {label}{prose(item.text)}", *map(prose, item.notes)])]
     if item.excerpt:
         fence = "`" * (3 + max(line.count("`") for line in item.excerpt))

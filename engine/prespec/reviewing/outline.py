@@ -11,10 +11,11 @@ from prespec.errors import counted
 from prespec.records.base import short
 from prespec.reviewing.findings import Objection, ProjectReview, Review, SpecReview
 from prespec.spec.changes import OVERALL, Change
+from prespec.syntax.direction import Direction
 
 NOTHING = "No spec or record changed."
 LONGEST = 1_000
-WORST_FIRST = ("objection", "", "easier", "not prespecified", "opening", "unknown", "look", "warning", "harder")
+WORST_FIRST = ("objection", "easier", "not prespecified", "", "opening", "unknown", "look", "warning", "harder")
 """Labels, in the order in which items are kept where not all fit. Any other comes last."""
 # GitHub's runner obeys `::` at the start of a line and `##[` anywhere, and its search skips some invisible characters.
 _COMMAND = re.compile(r":(?=[^\x00-\x7f]*:)|#(?=[^\x00-\x7f]*\[)")
@@ -40,6 +41,11 @@ class Item:
         self.excerpt = [inert(line) for line in self.excerpt[:10]]
 
     @property
+    def caption(self) -> str:
+        """The label, unless the item's place already says it."""
+        return "" if self.label in ("objection", "plan") else self.label
+
+    @property
     def rank(self) -> int:
         return WORST_FIRST.index(self.label) if self.label in WORST_FIRST and not self.folded else 99 + self.folded
 
@@ -55,6 +61,8 @@ def headline(review: Review) -> str:
         "PASS got easier in {}.": count("easier"),
         "PASS may have got easier in {}.": count("unknown"),
         "Not prespecified: {}.": sum(spec.prespecified is False for spec in review.specs),
+        "New: {}.": sum(spec.change == "new" for spec in review.specs),
+        "Removed: {}.": sum(spec.change == "removed" for spec in review.specs),
     }
     start = f"{counted(len(review.objections), 'objection')}." if review.objections else "No objection."
     return " ".join([start, *(words.format(counted(number, "spec")) for words, number in counts.items() if number)])
@@ -99,7 +107,7 @@ def _spec(spec: SpecReview) -> Iterator[Item]:
             yield Item("plan", f"{section.title}: {sentence}" if folded else sentence, folded=folded)
     yield from (Item("warning", f"{warning.message} (line {warning.line})") for warning in spec.warnings)
     if spec.prespecified is not None:
-        before = "Already seen of its data:" if spec.seen else "No look or opening of its data is on record."
+        before = "Already seen:" if spec.seen else "No look or opening of its data is on record."
         tense = "counts as" if spec.lock else "can still be"
         yield Item("", f"It {tense} prespecified. " * spec.prespecified + before)
     yield from (Item(seen.kind, seen.sentence) for seen in spec.seen)
@@ -118,7 +126,7 @@ def _standing(spec: SpecReview) -> str:
         "claimed": f"locked as {lock} and claimed, with no verdict yet",
         "retired": f"equal to the retired lock {lock}",
     }
-    what = {"locked": "Unchanged"}.get(spec.change, spec.change.capitalize())
+    what = "Unchanged" if spec.change == "locked" else spec.change.capitalize()
     if spec.moved_from:
         what = f"Moved from `{spec.moved_from}`" + " and edited" * bool(spec.changes)
     state = states.get(spec.state, f"locked as {lock} and run, with the verdict {spec.state}")
@@ -126,8 +134,8 @@ def _standing(spec: SpecReview) -> str:
     return "; ".join(filter(None, [what, state])) + "." + uncompared
 
 
-def _sum(direction: str | None, changes: Sequence[Change]) -> str:
-    return next(words for key, words in OVERALL.items() if key == direction) if changes else "No change in meaning."
+def _sum(direction: Direction | None, changes: Sequence[Change]) -> str:
+    return OVERALL[direction] if direction and changes else "No change in meaning."
 
 
 def _records_title(project: ProjectReview) -> str:

@@ -30,6 +30,7 @@ class Projects:
         self._ledgers: dict[Path, Ledger] = {}
         self._before = _records(branch.top, branch.before)
         now = _records(branch.top, (file for file in branch.now if "locks/" in file and (branch.top / file).exists()))
+        self._now = now
         self._kept = {root: set(records) for root, records in self._before.items()}
         with suppress(GitError):  # a record that the branch committed and then deleted is gone too
             for root, records in committed_records(Git(branch.top), [f"{branch.fork.commit}..HEAD"]).items():
@@ -53,8 +54,8 @@ class Projects:
 
     def added(self, root: Path) -> list[Event]:
         olds = [records for old, records in self._before.items() if self._moved[old] == root]
-        known = {digest_named(record) for records in olds for record in records}
-        return [event for digest, event in self.ledger(root).events.items() if digest not in known]
+        new = set(map(digest_named, self._now.get(root, ()))).difference(*(map(digest_named, old) for old in olds))
+        return [event for digest, event in self.ledger(root).events.items() if digest in new]
 
     def examine(self, root: Path) -> tuple[ProjectReview, list[Objection]]:
         spoiled = {old: self._spoiled(old) for old in self._kept if self._moved[old] == root}

@@ -40,8 +40,8 @@ def review(path: PathLike = ".", *, base: str | None = None) -> Review:
     )
 
 
-def _gravity(spec: SpecReview, objections: list[Objection]) -> tuple[bool, int, bool, str]:
+def _gravity(spec: SpecReview, objections: list[Objection]) -> tuple[int, bool, bool, str]:
     found = (*spec.changes, *(spec.against_lock.changes if spec.against_lock else ()))
     usual: Direction = "unknown" if spec.change in ("new", "removed") else "neutral"
     worst = min(map(WORST_FIRST.index, (usual, *(change.direction for change in found))))
-    return not objections, worst, spec.prespecified is not False, spec.file
+    return worst, not objections, spec.prespecified is not False, spec.file

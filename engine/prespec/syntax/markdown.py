@@ -11,6 +11,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&|~!#]|(?<![^\W_])_|_(?![^\W_])")  # inside a 
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?:\s|$))|(?=[-+=:]))")
 # GitHub finds mentions, links, emoji and formulas after the Markdown is rendered. No escape stops it; a code span does.
 _LINKED = re.compile(r"[@$]|#\d|://|www\.|GH-\d|:[\w+-]+:|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
+_DIGEST = r"[0-9a-f]{7,40}(?=[.,;:)]+(?:\s|$))"  # apart from the punctuation after it
 
 
 def code(text: str, *, in_table: bool = False) -> str:
@@ -23,12 +24,12 @@ def code(text: str, *, in_table: bool = False) -> str:
 
 def plain(text: str, *, in_table: bool = False) -> str:
     """Prose on one line, with no markup, link, mention or emoji left in it."""
-    return _inline(text, r"()(\S+|\s+)", in_table)
+    return _inline(text, rf"()({_DIGEST}|\S+|\s+)", in_table)
 
 
 def prose(text: str, *, in_table: bool = False) -> str:
     """As `plain`, for a message of ours: what it quotes in backticks becomes a code span."""
-    return _inline(text, r"`([^`]*[^`\s])`|([^\s`]+|\s+|`)", in_table)
+    return _inline(text, rf"`([^`]*[^`\s])`|({_DIGEST}|[^\s`]+|\s+|`)", in_table)
 
 
 def _inline(text: str, pattern: str, in_table: bool) -> str:
