@@ -1,5 +1,35 @@
 """The `report` command."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from prespec.cli.shell import answering, data_option
+from prespec.cli.terminal import progress, say
+
+if TYPE_CHECKING:
+    from prespec.reporting.reports import Report
+
+
+def _screen(written: "Report") -> None:
+    what = written.verdict or f"the plan, {written.state}"
+    say(f"Wrote {written.file}: {what}", ", NOT PRESPECIFIED" * (written.prespecified is False))
+
+
+@click.command()
+@click.argument("spec", type=click.Path(readable=False))
+@click.option("--out", metavar="FILE", help="Markdown if it ends in .md. By default NAME.html, beside the spec.")
+@data_option
+@answering(_screen)
+def report(spec: str, **options: Any) -> Any:
+    """Write the plan, and any results, as one HTML file.
+
+    SPEC may be a lock's folder. After the run, --data adds the row-level figures.
+    """
+    from prespec.reporting.reports import report
+
+    with progress() as step:
+        return report(spec, progress=step, **options)
+
+
+COMMANDS: list[click.Command] = [report]

@@ -1,0 +1,97 @@
+"""The chapters on what a run found. Every number in them is read from the record."""
+
+from collections.abc import Iterator
+
+from prespec.analyses.drawing import Evidence, Rows, exhibits
+from prespec.audit.replaying import Replay
+from prespec.records.recipes import Recipe
+from prespec.records.results import AnalysisResult, Result, figure
+from prespec.reporting.content import Block, Cell, Code, Gallery, Grid, Heading, Mark
+from prespec.reporting.criteria import judged, sentence
+from prespec.spec.plan import Plan
+from prespec.spec.wording import rules_in_words
+
+_FIELDS = {"value": "Value", "low": "Lower", "high": "Upper", "se": "SE", "df": "df", "p": "p", "mc_error": "MC error"}
+
+
+def decision(plan: Plan, result: Result) -> Iterator[Block]:
+    rules = plan.spec.decision
+    assert rules is not None, "a spec without one cannot be locked"
+    yield "PASS needs every one of these."
+    passing = list(judged(plan, result, rules.pass_if, result.criteria))
+    yield from passing
+    if any(criterion.pictures for criterion in passing):
+        yield (
+            "The diamond is the value that the rule reads, and the dashed line its threshold; the comparison is true "
+            "in the shaded part. A bar is the interval, and a ring the estimate where the rule reads a limit."
+        )
+    if rules.fail_if:
+        yield Heading("Otherwise FAIL, if all of these are met")
+        yield from judged(plan, result, rules.fail_if, result.fail_criteria, wanted=False)
+    for name, claimed in sorted(rules.secondary.items()):
+        if claim := result.secondary.get(name):
+            state = {True: "holds", False: "does not hold", None: "unknown"}[claim.holds]
+            yield Heading(f"Secondary claim {name}: {state}")
+            yield from judged(plan, result, claimed, claim.criteria)
+        else:
+            yield Heading(f"Secondary claim {name}: not judged")
+            yield f"It is judged only after PASS, and asks that {rules_in_words(plan, claimed)}."
+
+
+def gates(plan: Plan, result: Result) -> Iterator[Block]:
+    rows: list[tuple[Cell, ...]] = []
+    for name, gate in plan.gates.items():
+        if found := result.gates.get(name):
+            mark = Mark("passed", "yes") if found.passed else Mark("failed", "no")
+            finding = found.summary or "only pass or fail is recorded, since the counts could show the effect"
+            rows.append((Code(name), mark, sentence(gate.describe()), finding))
+    if rows:
+        yield "Preconditions, judged without any outcome's value. If one fails, no analysis starts."
+        yield Grid("", ("Gate", "Result", "Demand", "Finding"), tuple(rows))
+
+
+def analysis(plan: Plan, name: str, result: AnalysisResult, again: Replay | None) -> Iterator[Block]:
+    options, rows = plan.spec.analyses[name], None
+    if again:
+        tables = {dataset: prepared.table for dataset, prepared in again.evaluation.prepared.items()}
+        rows = Rows(again.evaluation.computed[name], tables)
+    shown = exhibits(options, Evidence(result, plan.panels, plan.spec.datasets, rows))
+    yield next(iter(options.describe()))
+    covered = frozenset[str]().union(*(listing.covers for listing in shown.listings))
+    offers = plan.offers[name]
+    if rest := {key: result.statistics[key] for key in offers if key in result.statistics and key not in covered}:
+        fields = [field for field in _FIELDS if any(field in found.model_fields_set for found in rest.values())]
+        lines = tuple(
+            (offers[key].label, *(figure(getattr(found, f)) if f in found.model_fields_set else "" for f in fields))
+            for key, found in rest.items()
+        )
+        note = "Lower and upper are the interval's limits; the plan gives its level and method." * ("low" in fields)
+        yield Grid(
+            "Statistics",
+            ("Statistic", *(_FIELDS[field] for field in fields)),
+            lines,
+            note,
+            numeric=True,
+            stacked=len(fields) > 2,
+        )
+    yield from (f"Note: {note}" for note in result.notes)
+    grids = [Grid(table.title, table.header, table.rows, table.note, numeric=True) for table in shown.listings]
+    yield from (grid for grid in grids if grid.short)
+    if shown.pictures:
+        yield Gallery(shown.pictures)
+    if shown.row_level and again:
+        yield f"The data were replayed, and agreed with the record, to draw {shown.row_level}."
+    elif shown.row_level:
+        yield f"Not drawn: {shown.row_level}. They need the data: see the last command under Verification."
+    yield from (grid for grid in grids if not grid.short)
+
+
+def flow(recipe: Recipe) -> Iterator[Block]:
+    for step in recipe.steps:
+        if step.rows_in is not None:
+            what, first, last = (
+                ("Dataset", "Read", "Kept") if step.step == "prepare" else ("Analysis", "Given", "Analysed")
+            )
+            dropped = [(f"Dropped: {why}", f"{count:,}") for why, count in step.dropped.items()] or [("Dropped", "0")]
+            rows = ((first, f"{step.rows_in:,}"), *dropped, (last, f"{step.rows_out or 0:,}"))
+            yield Grid("", (f"{what} {step.name}", "Rows"), rows, numeric=True)
