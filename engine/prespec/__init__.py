@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from prespec.custody.sealing import seal
     from prespec.errors import ChangedError, DataError, PrespecError, RefusedError, SpecError, StorageError, UsageError
     from prespec.records.results import Result
+    from prespec.reporting.reports import report
+    from prespec.reviewing.pull_request import review
     from prespec.spec.differing import diff
 
 _HOMES = {
@@ -42,6 +44,8 @@ _HOMES = {
     "demo": "audit.demonstration",
     "explore": "audit.exploring",
     "lock": "audit.locking",
+    "report": "reporting.reports",
+    "review": "reviewing.pull_request",
     "run": "audit.running",
     "seal": "custody.sealing",
     "statement": "audit.attesting",
@@ -67,6 +71,8 @@ __all__ = [
     "diff",
     "explore",
     "lock",
+    "report",
+    "review",
     "run",
     "seal",
     "statement",

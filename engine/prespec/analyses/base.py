@@ -73,7 +73,6 @@ class Computed:
 
 class Analysis(Model):
     kind: str
-    dataset: Identifier = Field("", description="The dataset to analyse. May be left out where there is one.")
 
     @abstractmethod
     def resolve(self, scope: Scope, gates: Mapping[str, Gate]) -> Self:
@@ -87,9 +86,13 @@ class Analysis(Model):
     def describe(self) -> Iterable[str]:
         """The method in plain sentences, with every convention that a reviewer must know. The first sums it up."""
 
-    def integrity(self) -> Integrity:
-        """What it adds to its dataset's `integrity` gate."""
-        return Integrity()
+    def integrity(self) -> list[Integrity]:
+        """What it adds to its datasets' `integrity` gates."""
+        return []
+
+    def ranges(self) -> dict[tuple[str, str], tuple[float, float]]:
+        """The range that it needs of a (dataset, column). It is written into the lock where none is declared."""
+        return {}
 
     def gates(self) -> dict[str, Gate]:
         """Its own automatic gates."""
@@ -102,3 +105,7 @@ class Analysis(Model):
     def compute(self, inputs: Inputs) -> Computed:
         computed: Computed = self.module("compute").compute(self, inputs)
         return computed
+
+
+class OnOneDataset(Analysis):
+    dataset: Identifier = Field("", description="The dataset to analyse. May be left out where there is one.")

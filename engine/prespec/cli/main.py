@@ -24,7 +24,7 @@ def commands() -> None:
 
     \b
     Exit codes: 0 PASS or success, 10 FAIL, 11 INCONCLUSIVE, 2 bad spec, usage or data,
-    3 something locked has changed, 4 refused by the ledger, 1 a bug.
+    3 something locked has changed, 4 refused by the ledger, 5 review objects, 1 a bug.
     """
 
 

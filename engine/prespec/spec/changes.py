@@ -93,7 +93,7 @@ def _part_change(place: Place, before: Model | None, after: Model | None) -> Fou
         return Found(place, demand, f"Gate {place[-1]} {verb}: {part.describe()}")
     if isinstance(part, Analysis):
         # The rules that read it are judged apart, so by itself it brings only its gates.
-        gated = verb == "replaced" or part.gates() or part.integrity().keys
+        gated = verb == "replaced" or part.gates() or part.integrity()
         return Found(
             place,
             demand if gated else "neutral",

@@ -33,7 +33,9 @@ class Plan:
 
     def _integrity(self, name: str) -> Integrity:
         dataset = self.spec.datasets[name]
-        asked = [analysis.integrity() for analysis in self.spec.analyses.values() if analysis.dataset == name]
+        asked = [
+            gate for analysis in self.spec.analyses.values() for gate in analysis.integrity() if gate.dataset == name
+        ]
         keys = {tuple(sorted(key)) for key in (dataset.key, *(key for gate in asked for key in gate.keys)) if key}
         return Integrity(
             dataset=name,

@@ -39,16 +39,16 @@ class Scope:
         if self.mistakes:
             raise UnresolvedError
 
-    def dataset(self, name: str | None) -> str:
+    def dataset(self, name: str | None, option: str = "dataset") -> str:
         """The dataset named, or the only one."""
         if name is None and len(self.datasets) == 1:
             return next(iter(self.datasets))
         if name is None:
             self.refuse(
-                "S102", "`dataset` must say which dataset is meant", help=f"choose from {listed(self.datasets)}"
+                "S102", f"`{option}` must say which dataset is meant", help=f"choose from {listed(self.datasets)}"
             )
         if name not in self.datasets:
-            self.refuse("S101", f"there is no dataset `{name}`", "dataset", help=suggestion(name, self.datasets))
+            self.refuse("S101", f"there is no dataset `{name}`", option, help=suggestion(name, self.datasets))
         return name
 
     def panel(self, name: str, option: str) -> FrozenPanel:

@@ -5,14 +5,14 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from prespec.analyses.base import COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
+from prespec.analyses.base import COUNT, NOT_NEGATIVE, SHARE, Offer, OnOneDataset
 from prespec.errors import joined
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.formula import FormulaText
 from prespec.tables.scope import NUMERIC, Scope
 
 
-class Anova(Analysis):
+class Anova(OnOneDataset):
     """Sequential (type I) analysis of variance. Each term is tested, after those before it, against the residual."""
 
     kind: Literal["anova"] = Field(description="The analysis's kind.")

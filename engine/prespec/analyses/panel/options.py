@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
-from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
+from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Offer, OnOneDataset
 from prespec.errors import joined, listed, suggestion
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from prespec.tables.view import View
 
 
-class PanelAudit(Analysis):
+class PanelAudit(OnOneDataset):
     """Scores each sample on a frozen panel, and tests whether cases score above references."""
 
     kind: Literal["panel"] = Field(description="The analysis's kind.")
@@ -187,8 +187,9 @@ class PanelAudit(Analysis):
             **{f"effect[{name}]": Offer(f"effect of {name}", effect) for name in panels[self.panel].features},
         }
 
-    def integrity(self) -> Integrity:
-        return Integrity(keys=((self.feature, self.sample),), labelled_once=((self.sample, self.group),))
+    def integrity(self) -> list[Integrity]:
+        key = (self.feature, self.sample)
+        return [Integrity(dataset=self.dataset, keys=(key,), labelled_once=((self.sample, self.group),))]
 
     def gates(self) -> dict[str, Gate]:
         return {"complete_panel": CompletePanel(dataset=self.dataset, audit=self)}
