@@ -172,3 +172,27 @@ def test_it_writes_over_no_record_input_or_strangers_file(locked_study):
     for name in ("locks/report.html", "spec.yaml", "panel.csv", "data.csv", "index.html"):
         assert locked_study.cli("report", "--out", locked_study.root / name).code == 2
     assert not (locked_study.root / "data.csv").exists()
+
+
+def test_a_claim_with_no_verdict_and_an_abandoned_one_are_told_apart(locked_study, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("prespec.analyses.panel.compute.compute", None)
+        assert locked_study.cli("run").code == 1
+    assert "Claimed, no verdict yet" in Read(locked_study.spec).words
+    locked_study.cli("abandon", "--reason", "the disk was lost")
+    assert "(abandoned): the disk was lost" in Read(locked_study.spec).words
+    assert locked_study.cli("report", "--data", f"serum={locked_study.root / 'data.csv'}").code == 2
+
+
+def test_an_amendment_shows_from_both_of_its_locks(study):
+    old = study.lock()
+    study.edit("0.70", "0.60")
+    study.append(f"amends: {{lock: '{old}', reason: too strict}}\n")
+    assert all(part in Read(ran(study).spec).words for part in ("before the run: 1 amendment", "too strict"))
+    assert "Since amended by" in Read(study.root / "locks" / old.removeprefix("sha256:")).words
+
+
+def test_a_spec_with_nothing_sealed_is_drawn_from_the_locks_own_copy(study):
+    study.edit("path: data.csv", "path: data.csv\n    access: open")
+    page = Read(ran(study).spec)
+    assert all(part in page.words for part in ("NOT PRESPECIFIED", "ROC curve."))

@@ -12,6 +12,7 @@ from prespec.syntax.nodes import And, Comparison, Node, Not, Or, Reference, Rule
 
 _NEAR = "Within Monte Carlo error of its threshold: another seed could have changed this. The verdict stands as locked."
 _MOST_PICTURES = 6
+_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
 
 
@@ -62,7 +63,7 @@ def _links(node: Node) -> Iterator[tuple[Reference, str, float, str]]:
             for operand in node.operands:
                 yield from _links(operand)
         case Not():
-            yield from _links(node.operand)
+            yield from ((left, _NEGATED[sign], at, spelt) for left, sign, at, spelt in _links(node.operand))
         case Comparison():
             for left, sign, right in (threshold_last(*link) for link in node.links()):
                 if isinstance(left, Reference) and (threshold := constant(right)) is not None:
