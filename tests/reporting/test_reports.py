@@ -188,7 +188,8 @@ def test_an_amendment_shows_from_both_of_its_locks(study):
     old = study.lock()
     study.edit("0.70", "0.60")
     study.append(f"amends: {{lock: '{old}', reason: too strict}}\n")
-    assert all(part in Read(ran(study).spec).words for part in ("before the run: 1 amendment", "too strict"))
+    words = Read(ran(study).spec).words
+    assert all(part in words for part in ("before the run: 1 amendment", "too strict"))
     assert "Since amended by" in Read(study.root / "locks" / old.removeprefix("sha256:")).words
 
 
