@@ -1,0 +1,1 @@
+"""Rank candidate features on evidence from several cohorts."""
