@@ -105,3 +105,22 @@ def test_a_spec_moved_with_its_data_still_replays(locked_study):
     moved = Study(locked_study.root, "moved/spec.yaml")
     moved.run()
     assert moved.cli("verify", "--replay").code == 0
+
+
+def test_open_data_that_fail_a_gate_can_be_explored_but_not_locked(study):
+    study.edit("path: data.csv", "path: data.csv\n    access: open")
+    study.edit("case: 8", "case: 9")
+    assert study.cli("explore").code == 11
+    for command in ("validate", "lock"):
+        done = study.cli(command)
+        assert done.code == 2
+        assert "the open dataset `serum` fails the gate `counts`: case 8 (needs 9)" in done.err
+
+
+def test_a_report_of_an_exploration_says_so_and_keeps_the_seal(study):
+    assert study.cli("report", "--explore").code == 4
+    stand_in = study.write("stand-in.csv", cohort(seed=2))
+    written = prespec.report(study.spec, explore=True, data={"serum": stand_in})
+    page = (study.root / "serum-explored.html").read_text(encoding="utf-8")
+    assert (written.state, written.verdict, written.prespecified) == ("explored", None, False)
+    assert all(words in page for words in ("Exploratory", "The rule would give PASS", "ROC curve"))

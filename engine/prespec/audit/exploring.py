@@ -1,6 +1,8 @@
 """The `explore` command: evaluate a spec on open or stand-in data, as often as one likes."""
 
 from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from prespec.audit.data import Given, check_names, fetch_files, parse
 from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
@@ -17,6 +19,9 @@ from prespec.records.writer import Entry, Writer, known_ledger
 from prespec.spec.loading import Draft, PathLike, load
 from prespec.tables.pins import check_pin
 
+if TYPE_CHECKING:
+    from prespec.audit.evaluating import Evaluation
+
 
 def explore(
     spec: PathLike,
@@ -32,7 +37,12 @@ def explore(
     set: that is an opening, and is written to the ledger before anything is computed.
     """
     given = data or {}
-    draft = load(spec, replaced=given.keys())
+    return exploration(load(spec, replaced=given.keys()), given, progress, out=out, open=open).result
+
+
+def exploration(
+    draft: Draft, given: Given, progress: Progress, *, out: PathLike | None = None, open: bool = False
+) -> "Evaluation":
     resolved, ledger = draft.plan.spec, known_ledger(draft.project)
     check_names(given, resolved.datasets)
     if not open and (own := [dataset.path for name, dataset in resolved.sealed.items() if name not in given]):
@@ -70,7 +80,8 @@ def explore(
     evaluation = evaluate(draft.plan, parsed.tables, progress)
     if folder is not None:
         write_tables(folder, table_files(evaluation))
-    return evaluation.result.model_copy(update={"exploratory": True, "not_prespecified_because": "an exploration"})
+    labelled = evaluation.result.model_copy(update={"exploratory": True, "not_prespecified_because": "an exploration"})
+    return replace(evaluation, result=labelled)
 
 
 def _with_witnessed(draft: Draft, ledger: Ledger) -> Ledger:

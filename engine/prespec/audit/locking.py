@@ -2,6 +2,7 @@
 
 from prespec.audit.guarding import sealed_files, still_sealed, unopened_inputs
 from prespec.audit.matching import amendment_lines, changed_since, current_locks, equal_lock
+from prespec.audit.open_gates import refuse_doomed
 from prespec.audit.roots import refuse_second_root
 from prespec.audit.stand_ins import unrecorded_opening
 from prespec.audit.standing import not_prespecified_because
@@ -39,6 +40,7 @@ def lock(spec: PathLike) -> Lock:
     ledger, created = known_ledger(draft.project), None
     if equal_lock(draft, ledger) is None:
         _new_lock(draft, ledger)  # a refusal that needs no witness leaves nothing behind
+        refuse_doomed(draft)
         own, amended = _witnesses(draft, ledger)
         refuse_second_root(draft, own)
         try:

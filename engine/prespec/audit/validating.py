@@ -2,6 +2,7 @@
 
 import os
 
+from prespec.audit.open_gates import refuse_doomed
 from prespec.errors import Diagnostic, SpecError
 from prespec.records.base import Part
 from prespec.spec.loading import PathLike, load
@@ -28,7 +29,7 @@ def validate(*specs: PathLike) -> Validation:
     valid, mistakes = [], list[Diagnostic]()
     for path in specs:
         try:
-            draft = load(path)
+            refuse_doomed(draft := load(path))
         except SpecError as error:
             mistakes += error.diagnostics
             continue

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _screen(written: "Report") -> None:
-    what = written.verdict or f"the plan, {written.state}"
+    what = written.verdict or ("an exploration" if written.state == "explored" else f"the plan, {written.state}")
     say(f"Wrote {written.file}: {what}", ", NOT PRESPECIFIED" * (written.prespecified is False))
 
 
@@ -20,6 +20,7 @@ def _screen(written: "Report") -> None:
 @click.argument("spec", type=click.Path(readable=False))
 @click.option("--out", metavar="FILE", help="Markdown if it ends in .md. By default NAME.html, beside the spec.")
 @data_option
+@click.option("--explore", is_flag=True, help="Show an exploration of open or stand-in data.")
 @answering(_screen)
 def report(spec: str, **options: Any) -> Any:
     """Write the plan, and any results, as one HTML file.

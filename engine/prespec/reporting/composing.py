@@ -1,6 +1,7 @@
 """Put a report's chapters in order: the verdict and its reason, the findings, and then what they rest on."""
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from prespec.audit.replaying import Replay
 from prespec.errors import counted, joined
@@ -12,6 +13,9 @@ from prespec.reporting.criteria import sentence
 from prespec.reporting.subject import Subject
 from prespec.spec.plan import Plan
 from prespec.spec.wording import plan_in_words
+
+if TYPE_CHECKING:
+    from prespec.audit.evaluating import Evaluation
 
 _UNDECIDED = {
     "draft": ("Draft", "This plan is not locked, and can still change. There are no results."),
@@ -30,10 +34,7 @@ def compose(subject: Subject, again: Replay | None) -> Page:
         result = run.result
         assert result.verdict is not None
         state, reason = Mark(result.verdict, _TONES[result.verdict]), _reason(result)
-        opening = [("Decision", findings.decision(plan, result)), ("Gates", findings.gates(plan, result))]
-        chapters |= reversed(opening) if result.reason == "gate" else opening
-        for name, found in result.analyses.items():
-            chapters[f"Results of {name}"] = findings.analysis(plan, name, found, again)
+        chapters |= _found(plan, result, again.evaluation if again else None)
         chapters |= {"Rows, from read to analysed": findings.flow(run.recipe), "History": provenance.history(subject)}
         chapters["The plan, as locked"] = _plan(plan)
     else:
@@ -41,10 +42,33 @@ def compose(subject: Subject, again: Replay | None) -> Page:
         state = Mark(title, "open")
         chapters |= {"The plan": _plan(plan), "History": provenance.history(subject)}
     chapters["Verification"] = provenance.verification(subject, again)
-    written = (Chapter(title, tuple(blocks)) for title, blocks in chapters.items())
     standing = " ".join(_standing(subject, prespecified=not warning))
-    filled = tuple(chapter for chapter in written if chapter.blocks)
+    filled = _filled(chapters)
     return Page(plan.spec.name, plan.spec.question, state, reason, standing, warning and sentence(warning), filled)
+
+
+def compose_exploration(plan: Plan, evaluation: "Evaluation") -> Page:
+    result = evaluation.result
+    reason = (
+        f"The rule would give {result.verdict}. {_reason(result)}" if result.verdict else "There is no decision rule."
+    )
+    warning = "This is an exploration of open or stand-in data. It is not the audit, and no record stands behind it."
+    chapters = _filled(_found(plan, result, evaluation) | {"The plan": _plan(plan)})
+    return Page(plan.spec.name, plan.spec.question, Mark("Exploratory", "open"), reason, "", warning, chapters)
+
+
+def _found(plan: Plan, result: Result, evaluation: "Evaluation | None") -> dict[str, Iterable[Block]]:
+    opening = [("Decision", findings.decision(plan, result)), ("Gates", findings.gates(plan, result))]
+    chapters: dict[str, Iterable[Block]] = dict(reversed(opening) if result.reason == "gate" else opening)
+    return chapters | {
+        f"Results of {name}": findings.analysis(plan, name, found, evaluation)
+        for name, found in result.analyses.items()
+    }
+
+
+def _filled(chapters: dict[str, Iterable[Block]]) -> tuple[Chapter, ...]:
+    written = (Chapter(title, tuple(blocks)) for title, blocks in chapters.items())
+    return tuple(chapter for chapter in written if chapter.blocks)
 
 
 def _reason(result: Result) -> str:

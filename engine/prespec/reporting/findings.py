@@ -1,9 +1,9 @@
 """The chapters on what a run found. Every number in them is read from the record."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from prespec.analyses.drawing import Evidence, Rows, exhibits
-from prespec.audit.replaying import Replay
 from prespec.records.recipes import Recipe
 from prespec.records.results import AnalysisResult, Result, figure
 from prespec.reporting.content import Block, Cell, Code, Gallery, Grid, Heading, Mark
@@ -11,12 +11,16 @@ from prespec.reporting.criteria import judged, sentence
 from prespec.spec.plan import Plan
 from prespec.spec.wording import rules_in_words
 
+if TYPE_CHECKING:
+    from prespec.audit.evaluating import Evaluation
+
 _FIELDS = {"value": "Value", "low": "Lower", "high": "Upper", "se": "SE", "df": "df", "p": "p", "mc_error": "MC error"}
 
 
 def decision(plan: Plan, result: Result) -> Iterator[Block]:
     rules = plan.spec.decision
-    assert rules is not None, "a spec without one cannot be locked"
+    if rules is None:
+        return
     yield "PASS needs every one of these."
     passing = list(judged(plan, result, rules.pass_if, result.criteria))
     yield from passing
@@ -50,11 +54,11 @@ def gates(plan: Plan, result: Result) -> Iterator[Block]:
         yield Grid("", ("Gate", "Result", "Demand", "Finding"), tuple(rows))
 
 
-def analysis(plan: Plan, name: str, result: AnalysisResult, again: Replay | None) -> Iterator[Block]:
+def analysis(plan: Plan, name: str, result: AnalysisResult, evaluation: "Evaluation | None") -> Iterator[Block]:
     options, rows = plan.spec.analyses[name], None
-    if again:
-        tables = {dataset: prepared.table for dataset, prepared in again.evaluation.prepared.items()}
-        rows = Rows(again.evaluation.computed[name], tables)
+    if evaluation:
+        tables = {dataset: prepared.table for dataset, prepared in evaluation.prepared.items()}
+        rows = Rows(evaluation.computed[name], tables)
     shown = exhibits(options, Evidence(result, plan.panels, plan.spec.datasets, rows))
     yield next(iter(options.describe()))
     covered = frozenset[str]().union(*(listing.covers for listing in shown.listings))
@@ -79,9 +83,9 @@ def analysis(plan: Plan, name: str, result: AnalysisResult, again: Replay | None
     yield from (grid for grid in grids if grid.short)
     if shown.pictures:
         yield Gallery(shown.pictures)
-    if shown.row_level and again:
+    if shown.row_level and evaluation and not evaluation.result.exploratory:
         yield f"The data were replayed, and agreed with the record, to draw {shown.row_level}."
-    elif shown.row_level:
+    elif shown.row_level and not evaluation:
         yield f"Not drawn: {shown.row_level}. They need the data: see the last command under Verification."
     yield from (grid for grid in grids if not grid.short)
 

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Literal
 
 from prespec.audit.data import Given
+from prespec.audit.exploring import exploration
 from prespec.audit.exporting import write_export
 from prespec.audit.progress import Progress, quiet
 from prespec.errors import UsageError
 from prespec.records.base import Part
 from prespec.records.results import Reason, Verdict
-from prespec.reporting.composing import compose
+from prespec.reporting.composing import compose, compose_exploration
 from prespec.reporting.rendering import as_html, as_markdown
-from prespec.reporting.subject import Subject, gather, replayed
+from prespec.reporting.subject import Subject, as_draft, gather, replayed
 from prespec.spec.files import same_file
-from prespec.spec.loading import PathLike
+from prespec.spec.loading import Draft, PathLike
 
 
 class Report(Part):
@@ -22,7 +23,7 @@ class Report(Part):
     format: Literal["html", "markdown"]
     name: str
     state: str
-    """`draft`, `locked`, `retired`, `claimed`, `decided`, or `detached` for a lock away from its ledger."""
+    """`draft`, `locked`, `retired`, `claimed`, `decided`, `explored`, or `detached` for a lock away from its ledger."""
     lock: str | None
     verdict: Verdict | None
     reason: Reason | None
@@ -33,30 +34,42 @@ class Report(Part):
 
 
 def report(
-    spec: PathLike, *, out: PathLike | None = None, data: Given | None = None, progress: Progress = quiet
+    spec: PathLike,
+    *,
+    out: PathLike | None = None,
+    data: Given | None = None,
+    explore: bool = False,
+    progress: Progress = quiet,
 ) -> Report:
     """Write the plan of a spec or a lock's folder and, once it has run, its results.
 
     `out` is Markdown if it ends in `.md`, and otherwise HTML; by default it is `<name>.html` beside the spec. `data`
     are the files that the run claimed, and add the row-level figures. Raises `ChangedError` if a record is damaged,
     the spec differs from its lock, or the data are not those of the run.
+
+    With `explore` it shows what the command of that name would find, and `data` are stand-ins.
     """
     progress("checking the records")
-    subject = gather(spec)
+    subject = as_draft(spec, data or {}) if explore else gather(spec)
     name = subject.frozen.plan.spec.name
     beside = subject.home if subject.place.is_dir() else Path(spec).parent
-    file = beside / f"{name}.html" if out is None else Path(out)
+    file = beside / f"{name}{'-explored' * explore}.html" if out is None else Path(out)
     _spare_inputs(subject, file, data or {})
-    again = replayed(subject, data or {}, progress)
+    again = None if explore else replayed(subject, data or {}, progress)
     progress("drawing the report")
-    page, markdown = compose(subject, again), file.suffix.lower() == ".md"
+    markdown = file.suffix.lower() == ".md"
+    if explore:
+        assert isinstance(subject.frozen, Draft)
+        page = compose_exploration(subject.frozen.plan, exploration(subject.frozen, data or {}, progress))
+    else:
+        page = compose(subject, again)
     write_export(subject.project, file, (as_markdown if markdown else as_html)(page).encode(errors="replace"))
     result = subject.run.result if subject.run else None
     return Report(
         file=os.fspath(file),
         format="markdown" if markdown else "html",
         name=name,
-        state=subject.state,
+        state="explored" if explore else subject.state,
         lock=subject.lock,
         verdict=result.verdict if result else None,
         reason=result.reason if result else None,

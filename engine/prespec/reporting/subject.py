@@ -69,6 +69,12 @@ class Subject:
         return because
 
 
+def as_draft(spec: PathLike, given: Given) -> Subject:
+    """The spec as its files stand, whether or not it is locked."""
+    draft = load(spec, replaced=given.keys())
+    return Subject(draft.files.spec, draft.project, draft, known_ledger(draft.project), None)
+
+
 def gather(spec: PathLike) -> Subject:
     """Raises `ChangedError` if a record is damaged, or the spec differs from its lock."""
     place = Path(os.path.realpath(spec))

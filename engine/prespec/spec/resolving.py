@@ -30,7 +30,11 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
         with suppress(UnresolvedError):
             analyses[name] = analysis.resolve(scope, gates)
         found += scope.mistakes
-    plan = Plan(spec.model_copy(update={"gates": gates, "analyses": analyses}), panels)
+    datasets = dict(spec.datasets)
+    for analysis in analyses.values():
+        for (dataset, column), bounds in analysis.ranges().items():
+            datasets[dataset] = datasets[dataset].with_range(column, bounds)
+    plan = Plan(spec.model_copy(update={"datasets": datasets, "gates": gates, "analyses": analyses}), panels)
     found += _rival_counts(plan.spec)
     if spec.decision is not None:
         unresolved = spec.analyses.keys() - analyses.keys()

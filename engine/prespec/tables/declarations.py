@@ -128,6 +128,14 @@ class Dataset(Model):
         in_sets = {name: group for group in self.column_sets.values() for name in group.columns}
         return dict(sorted({**self.columns, **in_sets}.items()))
 
+    def with_range(self, name: str, bounds: tuple[float, float]) -> Self:
+        """The same, but that a column with no range has this one. So has the rest of its set, if it is in one."""
+        sets = (("column_sets", key) for key, group in self.column_sets.items() if name in group.columns)
+        field, key = next(sets, ("columns", name))
+        parts = getattr(self, field)
+        ranged = parts[key].model_copy(update={"range": parts[key].range or tuple(map(float, bounds))})
+        return self.model_copy(update={field: {**parts, key: ranged}})
+
     def with_role(self, role: Role) -> list[str]:
         return [name for name, column in self.declared.items() if column.role == role]
 

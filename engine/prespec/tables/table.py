@@ -69,6 +69,17 @@ class Table:
 
     columns: Mapping[str, Values]
 
+    @classmethod
+    def of(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """From plain arrays, in which text is held as objects."""
+
+        def values(array: NDArray[Any]) -> Values:
+            if array.dtype.kind not in "OU":
+                return array.astype(np.float64)
+            return Coded.of([cell if isinstance(cell, str) else None for cell in array.tolist()])
+
+        return cls({name: values(array) for name, array in arrays.items()})
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 

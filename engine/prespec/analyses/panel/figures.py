@@ -24,6 +24,7 @@ from prespec.analyses.drawing import (
 )
 from prespec.analyses.panel.options import PanelAudit
 from prespec.records.results import figure
+from prespec.stats.roc import roc_curve
 from prespec.tables.table import Numbers
 
 ROW_LEVEL = "the ROC curve and the scores by group"
@@ -99,8 +100,7 @@ def _features(options: PanelAudit, evidence: Evidence) -> list[_Feature]:
 
 
 def _roc(options: PanelAudit, cases: Numbers, references: Numbers, auc: float) -> Picture:
-    cuts = np.append(np.unique(np.concatenate([cases, references])), np.inf)
-    false, true = (1 - np.searchsorted(np.sort(scores), cuts) / len(scores) for scores in (references, cases))
+    false, true = roc_curve(cases, references)
     axes = canvas(3.6)
     axes.plot([0, 1], [0, 1], "--", color=GREY, lw=1, label="chance")
     axes.plot(false, true, color=BLUE, lw=2, label=f"panel score, AUROC {figure(auc)}")

@@ -1,0 +1,27 @@
+"""Judge the gates of open datasets before the lock: frozen data that fail one can never pass."""
+
+from prespec.errors import Diagnostic, SpecError
+from prespec.spec.loading import Draft
+from prespec.tables.freezing import thaw_dataset
+
+
+def refuse_doomed(draft: Draft) -> None:
+    spec = draft.plan.spec
+    if len(spec.sealed) == len(spec.datasets):
+        return
+    from prespec.tables.preparing import prepare
+
+    views = {
+        name: prepare(thaw_dataset(draft.inputs[f"datasets.{name}"], dataset), dataset).view
+        for name, dataset in spec.datasets.items()
+        if not dataset.sealed
+    }
+    found = []
+    for name, gate in draft.plan.gates.items():
+        if gate.dataset in views and not (result := gate.judge(views[gate.dataset], draft.plan.panels)).passed:
+            message = f"the open dataset `{gate.dataset}` fails the gate `{name}`: {result.summary or gate.describe()}"
+            place = ("gates", name) if name in spec.gates else ("datasets", gate.dataset)
+            help = "it would be frozen as it is, so the verdict could only be INCONCLUSIVE"
+            found.append(draft.source.locate(Diagnostic("S301", message, place, help, at_key=True)))
+    if found:
+        raise SpecError(found)
