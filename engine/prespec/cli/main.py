@@ -10,6 +10,7 @@ import click
 from prespec.cli.reporting import COMMANDS as REPORTING
 from prespec.cli.reviewing import COMMANDS as REVIEWING
 from prespec.cli.shell import answering, data_option, out_option, report_failure
+from prespec.cli.simulating import COMMANDS as SIMULATING
 from prespec.cli.terminal import progress
 from prespec.version import VERSION
 
@@ -187,7 +188,7 @@ def status(path: str) -> Any:
     return status(path)
 
 
-for command in (*REVIEWING, *REPORTING):
+for command in (*REVIEWING, *REPORTING, *SIMULATING):
     commands.add_command(command)
 
 
