@@ -8,5 +8,6 @@ ANALYSES = Kinds[Analysis](
     {
         "anova": "prespec.analyses.anova.options:Anova",
         "panel": "prespec.analyses.panel.options:PanelAudit",
+        "plsda": "prespec.analyses.plsda.options:Plsda",
     },
 )
