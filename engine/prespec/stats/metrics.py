@@ -48,8 +48,8 @@ def top_k_recall(scores: ArrayLike, truth: ArrayLike, k: int = 50) -> float:
 
 
 def evaluate_methods(
-    scores: "pd.DataFrame | Mapping[str, ArrayLike]",
-    truth: "pd.DataFrame | Mapping[str, ArrayLike]",
+    scores: "pd.DataFrame | Mapping[str, Any]",
+    truth: "pd.DataFrame | Mapping[str, Any]",
     *,
     top_k: int = 50,
     common: bool = False,
@@ -63,7 +63,7 @@ def evaluate_methods(
     features, labelled = _features("scores", scores), _features("truth", truth)
     if "truth" not in truth:
         raise UsageError("`truth` has no column `truth`")
-    methods = [name for name in scores if name != "feature"]
+    methods: list[Any] = [name for name in scores if name != "feature"]
     if not methods:
         raise UsageError("`scores` has no method", "give one column of scores for each, beside `feature`")
     flags = _flags(truth["truth"])

@@ -58,7 +58,7 @@ class _Features:
     @property
     def blood_direction(self) -> Floats:
         """0 for all but the true features."""
-        return self.true * np.where(self.inverse, -self.sign, self.sign)
+        return np.where(self.true, np.where(self.inverse, -self.sign, self.sign), 0.0)
 
 
 def simulate_evidence(
