@@ -98,6 +98,14 @@ def test_absent_rows_of_a_long_table_are_missing_even_without_a_key(study):
     assert explore(study, "stand-in.csv").json["gates"]["filled"]["counts"] == {"missing": 2, "of": 96}
 
 
+def test_absent_rows_are_missing_within_batches_of_features_too(study):
+    study.edit("sample: id", "sample: id\n      batch: design")
+    study.edit("gates:", "gates:\n  filled: {kind: missing, by: batch, at_most: 0.01}")
+    header, *rows = cohort(seed=2).splitlines()
+    study.write("stand-in.csv", "\n".join([f"{header},batch", *(f"{row},b{int(row[1]) % 2}" for row in rows[1:])]))
+    assert explore(study, "stand-in.csv").json["gates"]["filled"]["counts"] == {"missing": 1, "of": 48}
+
+
 def test_a_spec_moved_with_its_data_still_replays(locked_study):
     (locked_study.root / "moved").mkdir()
     for name in ("spec.yaml", "panel.csv", "data.csv"):

@@ -59,11 +59,12 @@ def test_another_spelling_is_no_change(study, old, new):
         ("gates:", "gates:\n  full: {kind: missing, at_most: 0}", "harder", "Gate full added"),
         ("covered:", "found:", "neutral", "Gate covered renamed to found"),
         ("at_least: 4", "at_least: 3", "easier", "at_least of gate covered lowered from 4 to 3"),
-        ("at_least: 4", "at_least: 4, first: 4", "harder", "first of gate covered set to 4"),
+        ("at_least: 4", "at_least: 4, first: 4", "harder", 'to "At least 4 of the first 4 features'),
         ("case: 8", "case: 7", "unknown", "expect for case of gate counts lowered from 8 to 7"),
-        ("control: 8}", "control: 8, other: 0}", "unknown", "expect for other"),
+        ("control: 8}", "control: 8, other: 0}", "unknown", "Gate counts changed from"),
+        ("expect: {case: 8, control: 8}", "at_least: {case: 8}", "easier", "at least 8 in case"),
         ("seed: 7", "seed: 8", "unknown", "Seed changed from 7 to 8"),
-        ("sample: id", "sample: id\n      site: design", "unknown", "Column site of dataset serum added"),
+        ("sample: id", "sample: id\n      site: design", "unknown", "Column site in dataset serum added"),
         ("control]}", "control], exclude: [odd]}", "unknown", "exclude of column group in dataset serum set to [odd]"),
         ("path: data.csv", "path: data.csv\n    access: open", "unknown", "its outcomes may have been seen"),
         ("path: data.csv", PIN, "harder", "sha256 of dataset serum set to"),
@@ -97,6 +98,11 @@ def test_each_change_has_a_direction_and_a_sentence_and_its_undoing_the_opposite
 )
 def test_an_options_direction_depends_on_the_rules_that_read_what_it_moves(study, rule, option, direction):
     assert edited(study, "size: 3", f"size: 3\n    {option}", start=(AUC, rule)).direction == direction
+
+
+def test_a_secondary_claim_has_a_direction_of_its_own_and_leaves_pass_alone(study):
+    found = edited(study, ">= 0.9", ">= 0.8", start=(P, f"{P}\n  secondary: {{strong: primary.auc >= 0.9}}"))
+    assert (found.direction, [change.direction for change in found.changes]) == ("neutral", ["easier"])
 
 
 def test_another_pin_or_role_is_never_neutral(study):

@@ -32,6 +32,10 @@ class Gate(Model):
         """
         return True
 
+    def implies(self, other: "Gate") -> bool:
+        """True only if all data that pass it pass the other, in ways that its options do not declare one by one."""
+        return False
+
     @abstractmethod
     def describe(self) -> str:
         """The demand in words, as a sentence without its full stop."""

@@ -26,7 +26,7 @@ class GroupCounts(Gate):
         description="Count the distinct values of this column. By default rows are counted, or, in a table with a "
         "`feature` column, the values of its only `id` column.",
     )
-    expect: Annotated[dict[Text, Count], Easier("absent")] = Field(
+    expect: dict[Text, Count] = Field(
         default_factory=dict, description="The exact count for each label. Any other label, or none, fails the gate."
     )
     at_least: Annotated[dict[Text, Count], Easier("lower")] = Field(
@@ -59,9 +59,20 @@ class GroupCounts(Gate):
 
     def contradicts(self, other: "GroupCounts") -> bool:
         """Whether the counts that this gate expects would fail the other."""
-        if not self.expect or (self.dataset, self.column, self.unit) != (other.dataset, other.column, other.unit):
+        if not self.expect or self._counting != other._counting:
             return False
         return any(not other._met(label, self.expect.get(label, 0)) for label in other._wanted)
+
+    def implies(self, other: Gate) -> bool:
+        if not isinstance(other, GroupCounts) or self._counting != other._counting:
+            return False
+        if other.expect:
+            return self.expect == other.expect
+        return all(self._wanted.get(label, 0) >= least for label, least in other.at_least.items())
+
+    @property
+    def _counting(self) -> tuple[str, str, str | None]:
+        return self.dataset, self.column, self.unit
 
     def _met(self, label: str, count: int) -> bool:
         return count == self.expect[label] if self.expect else count >= self.at_least[label]

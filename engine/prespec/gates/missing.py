@@ -21,7 +21,7 @@ class Missing(Gate):
 
     kind: Literal["missing"] = Field(description="The gate's kind.")
     column: Text = Field("", description="The column to check. By default the only outcome.")
-    by: Annotated[Text | None, Easier("absent")] = Field(
+    by: Text | None = Field(
         None,
         description="Apply the limit within each label of this column. By a treatment, the gate tells only pass or "
         "fail, and only in the run.",

@@ -18,7 +18,7 @@ from prespec.spec.comparing import Found, differences
 from prespec.spec.input_changes import input_changes
 from prespec.spec.loading import Draft, Frozen
 from prespec.spec.plan import Plan
-from prespec.spec.rule_changes import decision_changes, moved
+from prespec.spec.rule_changes import decision_changes, moved, proved
 from prespec.syntax.direction import Direction, Easier, Moves, Neutral
 from prespec.syntax.model import Model
 
@@ -55,8 +55,13 @@ def changes(old: Frozen, new: Frozen) -> list[Change]:
 
 
 def overall(found: Iterable[Change]) -> Direction:
-    """Changes that pull both ways prove nothing together."""
-    directions = {change.direction for change in found} - {"neutral"}
+    """What the changes do to PASS together. A secondary claim has no part in that."""
+    return _together(change.direction for change in found if not change.path.startswith("decision.secondary"))
+
+
+def _together(each: Iterable[Direction]) -> Direction:
+    """Changes that pull both ways prove nothing."""
+    directions = set(each) - {"neutral"}
     return directions.pop() if len(directions) == 1 else "unknown" if directions else "neutral"
 
 
@@ -64,14 +69,28 @@ def _spec_changes(old: Plan, new: Plan) -> Iterator[Found]:
     renamed = _renamed_gates(old, new)
     for was, now in renamed.items():
         yield Found(("gates", now), "neutral", f"Gate {was} renamed to {now}")
+    kept = sorted(old.spec.gates.keys() & new.spec.gates.keys())
+    yield from (_gate_change(old, new, name) for name in kept if old.spec.gates[name] != new.spec.gates[name])
+    handled = {*kept, *renamed, *renamed.values()}
     for place, before, after in differences(old.spec, new.spec):
-        if place[0] == "decision" or (
-            place[0] == "gates" and len(place) == 2 and place[1] in (*renamed, *renamed.values())
-        ):
+        if place[0] == "decision" or (place[0] == "gates" and place[1] in handled):
             continue
         whole = isinstance(before, Model) or isinstance(after, Model)
         found = _part_change(place, before, after) if whole else _option_change(old, new, place, before, after)
         yield _in_context(found, old, new, before, after)
+
+
+def _gate_change(old: Plan, new: Plan, name: str) -> Found:
+    """A gate is one demand, so it is one change, however many of its options moved."""
+    was, now, place = old.spec.gates[name], new.spec.gates[name], ("gates", name)
+    differing = list(differences(was, now, place)) if type(was) is type(now) else []
+    options = [_option_change(old, new, *difference) for difference in differing]
+    direction = _together(option.direction for option in options) if options else "unknown"
+    if was.implies(now) or now.implies(was):
+        direction = proved(was.implies(now), now.implies(was))
+    if len(options) == 1 and all(isinstance(value, int | float) for value in differing[0][1:]):
+        return replace(options[0], direction=direction)
+    return Found(place, direction, f'Gate {name} changed from "{was.describe()}" to "{now.describe()}"')
 
 
 def _renamed_gates(old: Plan, new: Plan) -> dict[str, str]:
@@ -87,7 +106,7 @@ def _renamed_gates(old: Plan, new: Plan) -> dict[str, str]:
 def _part_change(place: Place, before: Model | None, after: Model | None) -> Found:
     """A gate, an analysis, a column or the like that is new, is gone, or is of another kind."""
     part, verb = (after, "replaced" if before else "added") if after else (before, "removed")
-    name = f"{type(part).__name__} {place[-1]}"
+    name = _owner(place)
     demand: Direction = {"added": "harder", "removed": "easier", "replaced": "unknown"}[verb]  # type: ignore[assignment]
     if isinstance(part, Gate):
         return Found(place, demand, f"Gate {place[-1]} {verb}: {part.describe()}")
@@ -101,8 +120,11 @@ def _part_change(place: Place, before: Model | None, after: Model | None) -> Fou
         )
     if place == ("amends",):
         return Found(place, "neutral", f"Amendment {verb}: {_shown(part)}")
-    within = f" of dataset {place[1]}" if len(place) > 2 else ""
-    return Found(place, "neutral" if place[0] == "documents" else "unknown", f"{name}{within} {verb}: {_shown(part)}")
+    return Found(
+        place,
+        "neutral" if place[0] == "documents" else "unknown",
+        f"{name[0].upper()}{name[1:]} {verb}: {_shown(part)}",
+    )
 
 
 def _option_change(old: Plan, new: Plan, place: Place, before: Any, after: Any) -> Found:
@@ -146,8 +168,6 @@ def _in_context(found: Found, old: Plan, new: Plan, before: Any, after: Any) -> 
                 return replace(found, direction="neutral")
         case ("datasets", _, "access"):
             return replace(found, sentence=found.sentence + ", so its outcomes may have been seen" * (after == "open"))
-        case ("gates", str(name), "expect", _) if old.spec.gates[name].expect and new.spec.gates[name].expect:  # type: ignore[attr-defined]
-            return replace(found, direction="unknown")  # exact counts also forbid every label that they leave out
     return found
 
 
@@ -178,4 +198,4 @@ def _shown(value: Any) -> str:
         return ", ".join(f"{name} {_shown(part)}" for name, part in given.items())
     if isinstance(value, dict | Sequence) and not isinstance(value, str):
         return f"[{joined(map(_shown, value), 20, last='')}]"
-    return "none" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+    return "open" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -44,7 +44,7 @@ def _for_list(found: Found) -> Found:
     return found
 
 
-def _direction(still_passes: bool, passed_before: bool) -> Direction:
+def proved(still_passes: bool, passed_before: bool) -> Direction:
     """From what is proved: that all which passed still passes, and that all which passes now did before."""
     return ("neutral" if passed_before else "easier") if still_passes else "harder" if passed_before else "unknown"
 
@@ -74,7 +74,7 @@ def _list_changes(old: Plan, new: Plan, place: Place, was: Sequence[Rule], now: 
     for first, second in _paired(gone, come):
         if first and second and implies([first], [second], ranges) and implies([second], [first], ranges):
             continue
-        direction = _direction(not second or implies(was, [second], ranges), not first or implies(now, [first], ranges))
+        direction = proved(not second or implies(was, [second], ranges), not first or implies(now, [first], ranges))
         yield Found((*place, after[second]) if second else place, direction, _sentence(old, new, first, second))
 
 
@@ -141,7 +141,7 @@ def moved(old: Plan, new: Plan, signs: Mapping[str, int]) -> Direction:
         twins = {reference: replace(reference, analysis=f"{reference.analysis}'") for reference in read}
         shifts = [Rule(Comparison((twins[ref], ref), (">=" if moves[ref] > 0 else "<=",))) for ref in read]
         later, ranges = [Rule(_renamed(rule.root, twins)) for rule in rules], _ranges(old, new, rules)
-        found.add(_direction(implies([*rules, *shifts], later, ranges), implies([*later, *shifts], rules, ranges)))
+        found.add(proved(implies([*rules, *shifts], later, ranges), implies([*later, *shifts], rules, ranges)))
     return found.pop() if len(found) == 1 else "unknown" if found else "neutral"
 
 

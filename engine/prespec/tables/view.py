@@ -58,19 +58,23 @@ class View:
         every unit that it lists.
         """
         rows, key = self.listed, self.dataset.key or [*self.dataset.with_role("feature"), *self.dataset.with_role("id")]
-        group = np.unique(row_codes(rows, [by] if by else []), return_inverse=True)[1]
+        grouping = [by] if by else []
+        group = np.unique(row_codes(rows, grouping), return_inverse=True)[1]
 
         def distinct_in_group(columns: list[str]) -> NDArray[np.intp]:
-            return np.bincount(group[_first_rows(rows, [*([by] if by else []), *columns])])
+            return np.bincount(group[_first_rows(rows, [*grouping, *columns])])
 
         due = np.bincount(group)
         features = [name for name in key if self.dataset.declared[name].role == "feature"]
         units = [name for name in key if name not in features]
         if features and units and self.dataset.declared[column].role == "outcome":
-            if by in features:
-                due = np.maximum(due, distinct_in_group(features) * len(_first_rows(rows, units)))
-            elif by is None or len(_first_rows(rows, [by, *units])) == len(_first_rows(rows, units)):
-                due = np.maximum(due, distinct_in_group(units) * len(_first_rows(rows, features)))
+            # A group of features is due for every unit, a group of units for every feature, and any other in itself.
+            of_features, of_units = (
+                len(_first_rows(rows, [*grouping, *part])) == len(_first_rows(rows, part)) for part in (features, units)
+            )
+            features_due = len(_first_rows(rows, features)) if of_units else distinct_in_group(features)
+            units_due = len(_first_rows(rows, units)) if of_features and not of_units else distinct_in_group(units)
+            due = np.maximum(due, features_due * units_due)
         filled = np.bincount(group[present(rows.columns[column])], minlength=len(due))
         return list(zip((due - filled).tolist(), due.tolist(), strict=True))
 
