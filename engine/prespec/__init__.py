@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from prespec.audit.validating import validate
     from prespec.audit.verifying import VerificationError, verify
     from prespec.custody.sealing import seal
+    from prespec.custody.simulating import simulate
     from prespec.errors import ChangedError, DataError, PrespecError, RefusedError, SpecError, StorageError, UsageError
     from prespec.records.results import Result
     from prespec.reporting.reports import report
@@ -49,6 +50,7 @@ _HOMES = {
     "run": "audit.running",
     "seal": "custody.sealing",
     "statement": "audit.attesting",
+    "simulate": "custody.simulating",
     "stats": "",
     "status": "audit.overview",
     "timestamp": "audit.stamping",
@@ -75,6 +77,7 @@ __all__ = [
     "review",
     "run",
     "seal",
+    "simulate",
     "statement",
     "stats",
     "status",

@@ -9,5 +9,6 @@ ANALYSES = Kinds[Analysis](
         "anova": "prespec.analyses.anova.options:Anova",
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
+        "ranking": "prespec.analyses.ranking.options:Ranking",
     },
 )

@@ -5,33 +5,72 @@ from typing import TYPE_CHECKING
 from prespec.lazy import on_demand
 
 if TYPE_CHECKING:
+    from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
+    from prespec.stats.plsda import multiblock_plsda
+    from prespec.stats.ranking.candidates import freeze_panel, rank_candidates, rescore, weight_sensitivity
+    from prespec.stats.ranking.comparators import comparator_scores
+    from prespec.stats.ranking.observability import observability
+    from prespec.stats.ranking.pareto import pareto_fronts
+    from prespec.stats.ranking.settings import WEIGHT_PROFILES, without_component
+    from prespec.stats.ranking.simulation import simulate_evidence
+    from prespec.stats.ranking.stability import leave_one_cohort_out
     from prespec.stats.roc import auroc, auroc_bootstrap, auroc_permutation_test, roc_curve
     from prespec.stats.sequential import anova
 
 _HOMES = {
+    "WEIGHT_PROFILES": "ranking.settings",
     "anova": "sequential",
     "auroc": "roc",
     "auroc_bootstrap": "roc",
     "auroc_permutation_test": "roc",
+    "average_precision": "metrics",
+    "comparator_scores": "ranking.comparators",
+    "evaluate_methods": "metrics",
     "feature_replication": "panel",
+    "freeze_panel": "ranking.candidates",
+    "leave_one_cohort_out": "ranking.stability",
     "moderated_t": "moderation",
+    "multiblock_plsda": "plsda",
+    "observability": "ranking.observability",
     "panel_audit": "panel",
     "panel_score": "panel",
+    "pareto_fronts": "ranking.pareto",
+    "rank_candidates": "ranking.candidates",
+    "rescore": "ranking.candidates",
     "roc_curve": "roc",
     "select_panel": "panel",
+    "simulate_evidence": "ranking.simulation",
+    "top_k_recall": "metrics",
+    "weight_sensitivity": "ranking.candidates",
+    "without_component": "ranking.settings",
 }
 __all__ = [
+    "WEIGHT_PROFILES",
     "anova",
     "auroc",
     "auroc_bootstrap",
     "auroc_permutation_test",
+    "average_precision",
+    "comparator_scores",
+    "evaluate_methods",
     "feature_replication",
+    "freeze_panel",
+    "leave_one_cohort_out",
     "moderated_t",
+    "multiblock_plsda",
+    "observability",
     "panel_audit",
     "panel_score",
+    "pareto_fronts",
+    "rank_candidates",
+    "rescore",
     "roc_curve",
     "select_panel",
+    "simulate_evidence",
+    "top_k_recall",
+    "weight_sensitivity",
+    "without_component",
 ]
 __getattr__ = on_demand(__name__, _HOMES)

@@ -38,6 +38,12 @@ class Column(Model):
         description="The least and greatest possible value, both allowed; `null` leaves an end open. "
         "A value outside it fails the `integrity` gate.",
     )
+    design_class: Literal["environment", "block", "coordinate"] | None = Field(
+        None,
+        alias="class",
+        description="What a design column is to a clone, which gives up coordinates first and environments last. "
+        "By default it follows from the column's name.",
+    )
     letter_case: Literal["check", "ignore", "keep"] = Field(
         "check",
         description="For undeclared labels that differ only in letter case: `check` refuses the file, `ignore` takes "
@@ -64,6 +70,8 @@ class Column(Model):
         for option in ("levels", "exclude"):
             if getattr(self, option) and self.type != "label":
                 raise invalid(f"`{option}` needs a column of labels", "add `type: label`", at=option)
+        if self.design_class and self.role != "design":
+            raise invalid("only a design column has a `class`", at="class")
         if self.levels == ():
             raise invalid("`levels` is empty, so no row could pass", "list the labels, or leave it out", at="levels")
         for option, others in (("exclude", self.levels or ()), ("missing", (*(self.levels or ()), *self.exclude))):

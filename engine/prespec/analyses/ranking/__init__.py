@@ -1,0 +1,1 @@
+"""The `ranking` kind: rank candidate features on evidence from many cohorts, and propose a panel."""
