@@ -87,7 +87,8 @@ class Columns:
             return array.astype(np.float64)
         if array.dtype.kind == "O":
             cells = [np.nan if _is_missing(cell) else cell for cell in array.tolist()]
-            if all(issubclass(kind, Real) and kind is not bool for kind in set(map(type, cells))):
+            kinds = set(map(type, cells))
+            if bool not in kinds and all(issubclass(kind, Real) for kind in kinds):
                 return np.array(cells, np.float64)
         raise self.refusal(name, "must hold numbers only", "convert any text, and look for decimal commas")
 
