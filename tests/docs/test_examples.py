@@ -10,6 +10,7 @@ from study import cli
 VERDICTS = {
     "breast-cancer": ("PASS", None),
     "field-trial": ("PASS", None),
+    "ranked-panel": ("PASS", None),
     "serum-fail": ("FAIL", None),
     "serum-inconclusive": ("INCONCLUSIVE", "gate"),
     "serum-pass": ("PASS", None),

@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError, core_schema
 
-from prespec.errors import ParseError
+from prespec.errors import ParseError, PrespecError
 
 MAX_INTEGER = 2**53 - 1  # the largest that canonical JSON can hold
 MAX_REPLICATES = 10_000_000
@@ -127,6 +127,18 @@ def parsed_from(parse: Callable[[str], object], noun: str) -> GetPydanticSchema:
         lambda _source, _handler: core_schema.no_info_plain_validator_function(validate, serialization=dump),
         lambda _schema, _handler: {"type": "string"},
     )
+
+
+def as_validator(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Let a check that raises our own errors validate a field."""
+
+    def validate(given: Any) -> Any:
+        try:
+            return check(given)
+        except PrespecError as error:
+            raise invalid(error.message, error.help) from None
+
+    return validate
 
 
 def as_list(given: Any) -> Any:

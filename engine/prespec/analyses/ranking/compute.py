@@ -7,7 +7,7 @@ import numpy as np
 
 from prespec.analyses.base import Computed, Inputs
 from prespec.analyses.ranking.options import KEYS, VALUES, Ranking
-from prespec.errors import counted
+from prespec.errors import UsageError, counted
 from prespec.records.results import Statistic
 from prespec.stats.metrics import evaluate_methods
 from prespec.stats.ranking.candidates import freeze_panel, rank_candidates, weight_sensitivity
@@ -17,6 +17,13 @@ from prespec.tables.table import Table
 
 
 def compute(options: Ranking, inputs: Inputs) -> Computed:
+    try:
+        return _ranked(options, inputs)
+    except UsageError as error:  # what no gate can see: absurd estimates, or a feature with no weighted component
+        return Computed({}, len(inputs.tables[options.effects]), notes=(f"Nothing was ranked: {error.message}.",))
+
+
+def _ranked(options: Ranking, inputs: Inputs) -> Computed:
     given: dict[str, dict[str, Any]] = {}
     for part, name in options.inputs.items():
         columns = inputs.tables[name].columns

@@ -33,8 +33,7 @@ _METRICS = {
 
 
 def figures(options: Ranking, evidence: Evidence) -> Iterator[Picture]:
-    if evidence.rows:
-        tables = evidence.rows.computed.tables
+    if evidence.rows and (tables := evidence.rows.computed.tables):
         panel = [str(name) for name in tables["panel"].cells("feature")]
         if options.fronts:
             yield _fronts(tables["ranked"], panel)

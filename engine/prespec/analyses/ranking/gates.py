@@ -42,6 +42,8 @@ class Layers(Gate):
                 f"no other modality has the contrast {other}"
                 for other in sorted({*self.pairs.values()} - outside.keys())
             ]
+            if len({self.pairs.get(own, own) for own in inside}) < len(inside):
+                faults.append("two contrasts of the target modality would be paired with the same one")
         if cohorts < self.cohorts:
             faults.append("leaving one cohort out needs two or more")
         summary = f"{counted(cohorts, 'cohort')}, {counted(view.distinct(['modality', 'contrast']), 'layer')}"

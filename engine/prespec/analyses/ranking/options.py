@@ -7,11 +7,21 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from prespec.analyses.base import COUNT, SHARE, Analysis, Offer
 from prespec.analyses.ranking.gates import Filled, Layers
-from prespec.errors import joined, listed, suggestion
+from prespec.errors import joined, listed
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
-from prespec.stats.ranking.settings import COMPONENTS, DEFAULT_WEIGHTS, METHODS, WEIGHT_PROFILES
-from prespec.syntax.model import Identifier, LabelSet, PositiveCount, Text, invalid
+from prespec.stats.ranking.settings import (
+    COMPONENTS,
+    FRONT_COMPONENTS,
+    METHODS,
+    WEIGHT_PROFILES,
+    MissingRule,
+    Relation,
+    check_choice,
+    complete_weights,
+    front_components_of,
+)
+from prespec.syntax.model import Identifier, LabelSet, PositiveCount, Text, as_validator
 from prespec.tables.declarations import ColumnType
 from prespec.tables.scope import LABEL, NUMERIC, Scope
 
@@ -35,36 +45,21 @@ _RELATIONS = {
 }
 
 
-def _components(names: Iterable[str]) -> None:
-    for name in names:
-        if name not in COMPONENTS:
-            raise invalid(f"there is no component `{name}`", suggestion(name, COMPONENTS))
-
-
 def _profile(given: Any) -> Any:
-    if isinstance(given, str) and given not in WEIGHT_PROFILES:
-        raise invalid(f"there is no weight profile `{given}`", suggestion(given, WEIGHT_PROFILES))
-    return dict(WEIGHT_PROFILES[given]) if isinstance(given, str) else given
-
-
-def _all_weights(given: dict[str, float]) -> dict[str, float]:
-    _components(given)
-    if not any((weights := {**DEFAULT_WEIGHTS, **given}).values()):
-        raise invalid("all the weights are 0", "give at least one component a positive weight")
-    return weights
+    if isinstance(given, str):
+        check_choice("weight profile", given, tuple(WEIGHT_PROFILES))
+        return dict(WEIGHT_PROFILES[given])
+    return given
 
 
 def _front(names: tuple[str, ...]) -> tuple[str, ...]:
-    _components(names)
-    if not names:
-        raise invalid("the fronts need a component", "to have no fronts, write `fronts: false`")
-    return names
+    return tuple(sorted(front_components_of(names)))
 
 
 Weights = Annotated[
     dict[Text, Annotated[float, Field(ge=0)]],
-    BeforeValidator(_profile, json_schema_input_type=dict[str, float] | str),
-    AfterValidator(_all_weights),
+    BeforeValidator(as_validator(_profile), json_schema_input_type=dict[str, float] | str),
+    AfterValidator(as_validator(complete_weights)),
 ]
 
 
@@ -85,7 +80,7 @@ class Ranking(Analysis):
     target_modality: Text | None = Field(
         None, description="Where the marker will be measured. By default the one named like plasma, serum or blood."
     )
-    target_relation: Literal["concordant", "inverse", "agnostic", "exclude"] = Field(
+    target_relation: Relation = Field(
         "concordant", description="How the target modality is expected to relate to the others."
     )
     contrast_pairs: dict[Text, Text] = Field(
@@ -97,14 +92,14 @@ class Ranking(Analysis):
         validate_default=True,
         description=f"Weights by component, each in place of its default; or one of {listed(WEIGHT_PROFILES)}.",
     )
-    missing_components: Literal["zero", "skip"] = Field(
+    missing_components: MissingRule = Field(
         "zero",
         description="`zero` counts a component that a feature lacks as 0, if any feature has it. `skip` leaves it out, "
         "which lets absent evidence outrank bad evidence.",
     )
     fronts: bool = Field(True, description="Whether to compute Pareto fronts.")
-    front_components: Annotated[LabelSet, AfterValidator(_front)] = Field(
-        tuple(sorted(set(COMPONENTS) - {"source"})), description="The components that the fronts compare."
+    front_components: Annotated[LabelSet, AfterValidator(as_validator(_front))] = Field(
+        _front(FRONT_COMPONENTS), description="The components that the fronts compare."
     )
     top_k: PositiveCount = Field(50, description="The size of the panel, and the cut for recall and for stability.")
     panel_order: Literal["score", "front"] = Field(
@@ -157,7 +152,7 @@ class Ranking(Analysis):
         return resolved
 
     def describe(self) -> Iterable[str]:
-        yield f"A ranking of the features in dataset {self.effects}, by the weighted geometric mean of eight components."
+        yield f"A ranking of the features in dataset {self.effects}, by a weighted geometric mean of eight components."
         yield f"The weights are {joined(f'{name} {self.weights[name]:.3g}' for name in COMPONENTS)}."
         yield (
             "A component that a feature lacks counts as 0, if any feature has it."
