@@ -118,6 +118,25 @@ def test_a_sealed_ranking_records_no_feature_and_draws_its_figures_from_the_data
     assert all(title in page for title in ("Pareto front", "Components of", "held-out cohorts", "side by side"))
 
 
+def test_a_feature_that_rests_on_one_cohort_is_drawn_as_unsteady_and_no_label_is_recorded(tmp_path):
+    rows = [
+        f"G{gene},MARKED{cohort},{modality},x,{gene + 1},1"
+        for cohort, modality in enumerate(["rna", "MARKEDplasma"])
+        for gene in range(4)
+    ]
+    study = Study(tmp_path)
+    study.write(
+        "effects.csv",
+        "\n".join(["feature,cohort,modality,contrast,estimate,std_error", *rows, "G9,MARKED1,MARKEDplasma,x,9,1"]),
+    )
+    write_spec(tmp_path, ["effects"], "sealed", top_k=5, leave_one_cohort_out=True)
+    study.lock()
+    assert "only one cohort" in study.run().analyses["rank"].notes[-1]
+    assert not any(b"MARKED" in record.read_bytes() for record in study.records())
+    prespec.report(study.spec, data={"effects": tmp_path / "effects.csv"})
+    assert "Rank ranges of 4 features; 3 stay in the top 5" in (tmp_path / "ranking.html").read_text(encoding="utf-8")
+
+
 def test_the_shipped_panel_is_what_the_shipped_ranking_writes(tmp_path):
     example = ROOT / "specs/rank-then-audit"
     prespec.explore(example / "rank.yaml", out=tmp_path)

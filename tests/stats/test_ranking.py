@@ -233,7 +233,7 @@ def test_missing_components_are_listed(small):
 
 def test_a_fold_that_removes_the_only_target_cohort_is_noted(small):
     stability = leave_one_cohort_out(rank_candidates(small), top_k=5)
-    assert "`B` is the only cohort" in stability.notes[0]
+    assert "has only one cohort" in stability.notes[0]
     down = pd.DataFrame(stability.summary).set_index("feature").loc["down"]
     assert (down.worst_loco_rank, down.top_k_frequency, down.n_loco) == (5, 0.5, 1)
     with pytest.raises(UsageError, match="at least two cohorts"):

@@ -50,6 +50,8 @@ def _ranked(options: Ranking, inputs: Inputs) -> Computed:
         "first_front": (ranked["pareto_front"] == 1).sum(),
     }
     notes = list(ranking.notes)
+    if not values["candidates"]:
+        notes.append("The panel is empty: once effects are centred on their median, no feature has a direction.")
     if ranking.errors_discarded:
         notes.append(
             f"Taken as missing because they are not positive: {counted(ranking.errors_discarded, 'standard error')}."

@@ -107,6 +107,11 @@ def _components(top: Table, names: list[str]) -> Picture:
 def _ranges(options: Ranking, folds: Table, top: Table, names: list[str]) -> Picture:
     place, axes = folds.labels("feature").positions_in(names), canvas(1.3 + 0.19 * len(names))
     ranks = [folds.numbers("rank")[place == row] for row in range(len(names))]
+    last, cohorts = len(folds.labels("feature").levels), len(folds.labels("held_out").levels)
+    vanishing = [row for row, each in enumerate(ranks) if len(each) < cohorts]
+    ranks = [np.append(each, [last] * (row in vanishing)) for row, each in enumerate(ranks)]
+    if vanishing:
+        axes.plot([last] * len(vanishing), vanishing, "x", color=VERMILION, label="vanishes")
     axes.axvline(options.top_k + 0.5, color=GREY, lw=1, ls="--")
     axes.hlines(range(len(names)), [each.min() for each in ranks], [each.max() for each in ranks], color=BLUE, lw=1.2)
     axes.plot(folds.numbers("rank")[place >= 0], place[place >= 0], "|", ms=7, color=BLUE, label="one cohort held out")
@@ -115,13 +120,14 @@ def _ranges(options: Ranking, folds: Table, top: Table, names: list[str]) -> Pic
     axes.set(xscale="log", xlabel="Rank by score", ylim=(len(names) - 0.3, -0.7))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.tick_params(axis="x", which="minor", labelbottom=False)
-    legend(axes)
-    steady = sum(each.max() <= options.top_k for each in ranks)
+    legend(axes, 3)
+    steady = sum(each.max() <= options.top_k and row not in vanishing for row, each in enumerate(ranks))
     return picture(
         axes,
         "Ranks across held-out cohorts",
         f"Each tick is the feature's rank without one cohort, on a log scale. The dashed line ends the top "
-        f"{options.top_k}. A long bar means that one cohort carries the feature.",
+        f"{options.top_k}. A long bar means that one cohort carries the feature; "
+        "one that vanishes with a cohort takes the last rank.",
         f"Rank ranges of {len(names)} features; {steady} stay in the top {options.top_k} in every fold.",
     )
 

@@ -1,5 +1,6 @@
 """What a ranking needs of its tables, beyond their keys."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from prespec.errors import UsageError, counted
@@ -26,6 +27,9 @@ class Layers(Gate):
         return f"Dataset {self.dataset} has {'; '.join(demands)}"
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
+        view = replace(view, table=view.table.take(view.table.labels("estimate").codes >= 0))
+        if not len(view.table):
+            return GateResult(passed=False, summary="no row has an estimate")
         modalities, cohorts, faults = view.counts("modality"), view.distinct(["cohort"]), []
         try:
             target = target_modality_of(modalities, self.target)

@@ -214,7 +214,7 @@ def _idle_relation_notes(target_modality: str | None, relation: Relation) -> tup
     if target_modality is not None:
         return (
             f"The target relation `{relation}` cannot affect any score, because no feature shares a contrast between "
-            f"`{target_modality}` and another modality. Match their contrasts with `contrast_pairs`.",
+            "the target modality and another. Match their contrasts with `contrast_pairs`.",
         )
     if relation != "concordant":
         return (f"The target relation `{relation}` cannot affect any score, because there is no target modality.",)

@@ -93,9 +93,9 @@ def geometric_scores(values: Floats, weights: Weights) -> Floats:
     return scores
 
 
-def check_scored(scores: Floats, when: str = "") -> None:
+def check_scored(scores: Floats) -> None:
     if unscored := int(np.isnan(scores).sum()):
-        message = f"every component with a positive weight is missing for {counted(unscored, 'feature')}{when}"
+        message = f"every component with a positive weight is missing for {counted(unscored, 'feature')}"
         raise UsageError(
             message, "give some weight to `evidence`, `replication` or `coverage`, which all features have"
         )

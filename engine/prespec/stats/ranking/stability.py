@@ -8,7 +8,7 @@ from prespec.errors import UsageError
 from prespec.stats.arguments import Integers, check_count
 from prespec.stats.ranking.candidates import Ranking
 from prespec.stats.ranking.columns import Result
-from prespec.stats.ranking.components import check_scored, components_of, counted_values, geometric_scores, score_ranks
+from prespec.stats.ranking.components import components_of, counted_values, geometric_scores, score_ranks
 from prespec.stats.ranking.layers import layers_of
 
 
@@ -56,15 +56,14 @@ def leave_one_cohort_out(ranking: Ranking, *, top_k: int = 50) -> Stability:
 
 
 def _ranks_without(ranking: Ranking, cohort: int) -> Integers:
-    """Each feature's score rank, or 0 if it has no effect left."""
+    """Each feature's score rank, or 0 if it has no effect, or no component with a weight, left."""
     evidence, scoring = ranking.evidence, ranking.scoring
     layers = layers_of(evidence, ranking.signals, evidence.cohort.codes != cohort)
     components, _ = components_of(evidence, layers, scoring)
     left = np.bincount(layers.feature, minlength=evidence.feature.names.size) > 0
     scores = geometric_scores(counted_values(components[:, left], scoring.missing), scoring.weights)
-    check_scored(scores, f" once cohort `{evidence.cohort.names[cohort]}` is left out")
-    ranks = np.zeros(left.size, np.int64)
-    ranks[left] = score_ranks(scores)
+    ranks, scored = np.zeros(left.size, np.int64), ~np.isnan(scores)
+    ranks[np.flatnonzero(left)[scored]] = score_ranks(scores[scored])
     return ranks
 
 
@@ -73,7 +72,4 @@ def _lone_target_notes(ranking: Ranking) -> tuple[str, ...]:
     cohorts = np.flatnonzero(np.bincount(evidence.cohort.codes[evidence.modality.codes == ranking.scoring.target]))
     if cohorts.size != 1:
         return ()
-    return (
-        f"`{evidence.cohort.names[cohorts[0]]}` is the only cohort of the target modality `{ranking.target_modality}`, "
-        "so the fold that leaves it out is ranked without the target component.",
-    )
+    return ("The target modality has only one cohort, so the fold that leaves it out has no target component.",)
