@@ -197,3 +197,15 @@ def test_a_spec_with_nothing_sealed_is_drawn_from_the_locks_own_copy(study):
     study.edit("path: data.csv", "path: data.csv\n    access: open")
     page = Read(ran(study).spec)
     assert all(part in page.words for part in ("NOT PRESPECIFIED", "ROC curve."))
+
+
+def test_levels_and_errors_are_named_and_long_panels_come_last_in_columns(study):
+    study.edit("G4,-1,0.43\n", "G4,-1,0.43\n" + "".join(f"X{row},1,0.1\n" for row in range(40)), "panel.csv")
+    study.edit("size: 3", "size: 3\n    level: 0.9")
+    study.lock()
+    study.run()
+    report(study.spec)
+    html = (study.root / "serum.html").read_text(encoding="utf-8")
+    assert all(words in html for words in ("(90% interval", "MC error of p"))
+    last = html.partition("<h2>Verification")[2].partition('class="columns"')[2]
+    assert (last.count("<table"), last.count("<td>X")) == (3, 40)

@@ -42,6 +42,7 @@ def compose(subject: Subject, again: Replay | None) -> Page:
         state = Mark(title, "open")
         chapters |= {"The plan": _plan(plan), "History": provenance.history(subject)}
     chapters["Verification"] = provenance.verification(subject, again)
+    chapters["Frozen panels"] = _panels(plan)
     standing = " ".join(_standing(subject, prespecified=not warning))
     filled = _filled(chapters)
     return Page(plan.spec.name, plan.spec.question, state, reason, standing, warning and sentence(warning), filled)
@@ -53,7 +54,7 @@ def compose_exploration(plan: Plan, evaluation: "Evaluation") -> Page:
         f"The rule would give {result.verdict}. {_reason(result)}" if result.verdict else "There is no decision rule."
     )
     warning = "This is an exploration of open or stand-in data. It is not the audit, and no record stands behind it."
-    chapters = _filled(_found(plan, result, evaluation) | {"The plan": _plan(plan)})
+    chapters = _filled(_found(plan, result, evaluation) | {"The plan": _plan(plan), "Frozen panels": _panels(plan)})
     return Page(plan.spec.name, plan.spec.question, Mark("Exploratory", "open"), reason, "", warning, chapters)
 
 
@@ -112,6 +113,9 @@ def _plan(plan: Plan) -> Iterator[Block]:
     for section in plan_in_words(plan):
         yield Heading(section.title)
         yield from section.sentences
+
+
+def _panels(plan: Plan) -> Iterator[Block]:
     for name, panel in sorted(plan.panels.items()):
         columns = {
             "Feature": panel.features,
@@ -120,4 +124,5 @@ def _plan(plan: Plan) -> Iterator[Block]:
         }
         if panel.weights:
             columns["Weight"] = [figure(weight) for weight in panel.weights]
-        yield Grid(f"Frozen panel {name}", tuple(columns), tuple(zip(*columns.values(), strict=True)), numeric=True)
+        rows = tuple(zip(*columns.values(), strict=True))
+        yield Grid(f"Frozen panel {name}", tuple(columns), rows, numeric=True, narrow=True)

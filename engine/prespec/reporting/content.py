@@ -42,10 +42,19 @@ class Grid:
     numeric: bool = False
     """Numbers stay in columns on a phone, unless `stacked` as rows of prose are."""
     stacked: bool = False
+    narrow: bool = False
+    """Whether a long one is cut into pieces that stand side by side."""
 
     @property
     def short(self) -> bool:
         return len(self.rows) <= 12
+
+    @property
+    def pieces(self) -> list[tuple[tuple[Cell, ...], ...]]:
+        if self.short or not self.narrow:
+            return [self.rows]
+        size = min(30, -(-len(self.rows) // 3))
+        return [self.rows[start : start + size] for start in range(0, len(self.rows), size)]
 
 
 @dataclass(frozen=True)

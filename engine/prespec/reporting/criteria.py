@@ -51,7 +51,9 @@ def _found(plan: Plan, result: Result, reference: Reference, rule: str) -> str:
     text = f"{reference_in_words(plan, reference)}: {figure(read, rule)}"
     if reference.field in ("value", "low", "high") and None not in (low, high):
         estimate = f"estimate {figure(value)}, " * (reference.field != "value")
-        text += f" ({estimate}interval {figure(low, rule)} to {figure(high, rule)})"
+        level = getattr(plan.spec.analyses[reference.analysis], "level", None)
+        share = f"{100 * level:g}% " if isinstance(level, float) else ""
+        text += f" ({estimate}{share}interval {figure(low, rule)} to {figure(high, rule)})"
     if error is not None and reference.field == ("value" if p is None else "p"):
         text += f" (Monte Carlo SE {error:.2g})"
     return sentence(text)

@@ -70,11 +70,14 @@ def analysis(plan: Plan, name: str, result: AnalysisResult, evaluation: "Evaluat
             for key, found in rest.items()
         )
         note = "Lower and upper are the interval's limits; the plan gives its level and method." * ("low" in fields)
+        of_p = {"p" in found.model_fields_set for found in rest.values() if "mc_error" in found.model_fields_set}
+        titles = _FIELDS | {"mc_error": "MC error" + " of p" * all(of_p)}
+        note += " The MC error is that of p where there is one, and otherwise of the value." * (len(of_p) > 1)
         yield Grid(
             "Statistics",
-            ("Statistic", *(_FIELDS[field] for field in fields)),
+            ("Statistic", *(titles[field] for field in fields)),
             lines,
-            note,
+            note.strip(),
             numeric=True,
             stacked=len(fields) > 2,
         )

@@ -22,6 +22,9 @@ def _commands(review: Review) -> Iterator[str]:
         found = dict.fromkeys(spec.changes, "")
         for change in spec.against_lock.changes if spec.against_lock else ():
             found.setdefault(change, ", against its lock")
+        for change in spec.against_nearest.changes if spec.against_nearest else ():
+            if change.direction == "easier":
+                found.setdefault(change, ", against another lock on the same data")
         for change, against in found.items():
             level = "warning" if change.direction in ("easier", "unknown") else "notice"
             title = _TITLES.get(change.direction, "Changed") + against

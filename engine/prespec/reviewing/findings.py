@@ -12,7 +12,7 @@ OBJECTS = 5
 
 
 class Objection(Part):
-    kind: Literal["record", "unamended", "sealed", "invalid"]
+    kind: Literal["record", "unamended", "unmatched", "sealed", "invalid"]
     message: str
     file: str
     line: int | None = None
@@ -34,11 +34,18 @@ class Seen(Part):
     sentence: str
 
 
+class Neighbour(Part):
+    lock: str
+    name: str
+    file: str
+    state: str
+
+
 class SpecReview(Part):
     file: str
     name: str | None = None
-    change: Literal["new", "edited", "removed", "locked"]
-    """`locked` where the spec is as it was, and only its lock is new."""
+    change: Literal["new", "edited", "removed", "locked", "unmatched"]
+    """`locked` where only the spec's lock is new; `unmatched` for a new lock, made from `file`, that no file equals."""
     moved_from: str | None = None
     state: str | None = None
     """`draft`, `changed` (since it was locked), `invalid`, `locked`, `claimed`, `retired`, or the verdict."""
@@ -48,6 +55,9 @@ class SpecReview(Part):
     changes: tuple[Change, ...] = ()
     against_lock: LockDiff | None = None
     """Against the lock that it amends, or would have to."""
+    neighbours: tuple[Neighbour, ...] = ()
+    """The other locks in force on the same data, nearest first."""
+    against_nearest: LockDiff | None = None
     plan: tuple[Section, ...] = ()
     """In words, where there is no base version."""
     seen: tuple[Seen, ...] = ()

@@ -15,7 +15,19 @@ from prespec.syntax.direction import Direction
 
 NOTHING = "No spec or record changed."
 LONGEST = 1_000
-WORST_FIRST = ("objection", "easier", "not prespecified", "", "opening", "unknown", "look", "warning", "harder")
+_MOST_NEIGHBOURS, _MOST_DIFFERENCES = 5, 10
+WORST_FIRST = (
+    "objection",
+    "easier",
+    "not prespecified",
+    "",
+    "opening",
+    "unknown",
+    "same data",
+    "look",
+    "warning",
+    "harder",
+)
 """Labels, in the order in which items are kept where not all fit. Any other comes last."""
 # GitHub's runner obeys `::` at the start of a line and `##[` anywhere, and its search skips some invisible characters.
 _COMMAND = re.compile(r":(?=[^\x00-\x7f]*:)|#(?=[^\x00-\x7f]*\[)")
@@ -57,9 +69,12 @@ def headline(review: Review) -> str:
     def count(direction: str) -> int:
         return sum(direction in (s.direction, s.against_lock and s.against_lock.direction) for s in review.specs)
 
+    nearest = [spec.against_nearest.direction for spec in review.specs if spec.against_nearest]
     counts = {
         "PASS got easier in {}.": count("easier"),
         "PASS may have got easier in {}.": count("unknown"),
+        "Easier than another lock on the same data: {}.": nearest.count("easier"),
+        "Locked, but in no file: {}.": sum(spec.change == "unmatched" for spec in review.specs),
         "Not prespecified: {}.": sum(spec.prespecified is False for spec in review.specs),
         "New: {}.": sum(spec.change == "new" for spec in review.specs),
         "Removed: {}.": sum(spec.change == "removed" for spec in review.specs),
@@ -76,7 +91,7 @@ def footer(review: Review) -> str:
 def outline(review: Review) -> list[tuple[str, list[Item]]]:
     sections = [
         ("Objections", [_objection(objection) for objection in review.objections]),
-        *((f"`{spec.file}`", list(_spec(spec))) for spec in review.specs),
+        *((_title(spec), list(_spec(spec))) for spec in review.specs),
         *((_records_title(project), list(_project(project))) for project in review.projects),
     ]
     return [(inert(title), items) for title, items in sections if items]
@@ -90,6 +105,23 @@ def _objection(objection: Objection) -> Item:
     return Item("objection", text, notes, objection.excerpt.split("\n") if objection.excerpt else ())
 
 
+def _title(spec: SpecReview) -> str:
+    return f"The lock {short(spec.lock or '')}, made from " * (spec.change == "unmatched") + f"`{spec.file}`"
+
+
+def _neighbours(spec: SpecReview) -> Iterator[Item]:
+    if spec.neighbours:
+        more = f", of which {_MOST_NEIGHBOURS} are listed" * (len(spec.neighbours) > _MOST_NEIGHBOURS)
+        yield Item("", f"Its data are also held by {counted(len(spec.neighbours), 'other lock')} in force{more}:")
+    for one in spec.neighbours[:_MOST_NEIGHBOURS]:
+        yield Item("same data", f"{short(one.lock)} of `{one.name}`, from `{one.file}` ({one.state})")
+    if near := spec.against_nearest:
+        yield Item("", f"Against the nearest, `{spec.neighbours[0].name}`: {_sum(near.direction, near.changes)}")
+        yield from (Item(change.direction, change.sentence) for change in near.changes[:_MOST_DIFFERENCES])
+        if rest := near.changes[_MOST_DIFFERENCES:]:
+            yield Item("note", f"{counted(len(rest), 'more difference')}, which `--json` lists")
+
+
 def _spec(spec: SpecReview) -> Iterator[Item]:
     yield Item("", _standing(spec))
     against = spec.against_lock
@@ -101,6 +133,7 @@ def _spec(spec: SpecReview) -> Iterator[Item]:
     if against and against.changes != spec.changes:
         yield Item("", f"Against the lock {short(against.lock)}: {_sum(against.direction, against.changes)}")
         yield from (Item(change.direction, change.sentence) for change in against.changes)
+    yield from _neighbours(spec)
     for section in spec.plan:
         folded = not section.title.startswith(("Decision", "Analysis"))
         for sentence in section.sentences:
@@ -127,10 +160,16 @@ def _standing(spec: SpecReview) -> str:
         "retired": f"equal to the retired lock {lock}",
     }
     what = "Unchanged" if spec.change == "locked" else spec.change.capitalize()
+    if spec.change == "unmatched":
+        what, states["retired"] = "No spec file equals it", f"locked as {lock} and since amended"
     if spec.moved_from:
         what = f"Moved from `{spec.moved_from}`" + " and edited" * bool(spec.changes)
     state = states.get(spec.state, f"locked as {lock} and run, with the verdict {spec.state}")
-    uncompared = " Its base version is not valid, so it is restated." * bool(spec.plan and spec.change != "new")
+    uncompared = " Its base version is not valid, so it is restated." * bool(
+        spec.plan and spec.change not in ("new", "unmatched")
+    )
+    if spec.change == "unmatched" and spec.prespecified is None:
+        uncompared = " Its folder is absent or damaged, so its plan cannot be shown."
     return "; ".join(filter(None, [what, state])) + "." + uncompared
 
 

@@ -8,12 +8,12 @@ from prespec.reviewing.branch import Branch
 from prespec.reviewing.findings import Objection, Review, SpecReview
 from prespec.reviewing.pairing import changed_specs
 from prespec.reviewing.projects import Projects
-from prespec.reviewing.specs import review_spec
+from prespec.reviewing.specs import review_spec, unmatched_locks
 from prespec.spec.changes import WORST_FIRST
 from prespec.spec.loading import PathLike
 from prespec.syntax.direction import Direction
 
-_KINDS = ("record", "unamended", "sealed", "invalid")
+_KINDS = ("record", "unamended", "unmatched", "sealed", "invalid")
 
 
 def review(path: PathLike = ".", *, base: str | None = None) -> Review:
@@ -28,6 +28,7 @@ def review(path: PathLike = ".", *, base: str | None = None) -> Review:
     branch = Branch.at(place, base)
     projects = Projects(branch)
     specs = [review_spec(pair, projects) for pair in changed_specs(projects)]
+    specs += [found for root in projects.roots for found in unmatched_locks(root, projects, specs)]
     examined = [projects.examine(root) for root in projects.roots]
     objections = [objection for _, found in (*examined, *specs) for objection in found]
     return Review(
@@ -41,7 +42,8 @@ def review(path: PathLike = ".", *, base: str | None = None) -> Review:
 
 
 def _gravity(spec: SpecReview, objections: list[Objection]) -> tuple[int, bool, bool, str]:
-    found = (*spec.changes, *(spec.against_lock.changes if spec.against_lock else ()))
-    usual: Direction = "unknown" if spec.change in ("new", "removed") else "neutral"
+    diffs = filter(None, (spec.against_lock, spec.against_nearest))
+    found = (*spec.changes, *(change for diff in diffs for change in diff.changes))
+    usual: Direction = "unknown" if spec.change in ("new", "removed", "unmatched") else "neutral"
     worst = min(map(WORST_FIRST.index, (usual, *(change.direction for change in found))))
     return worst, not objections, spec.prespecified is not False, spec.file

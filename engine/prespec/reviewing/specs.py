@@ -1,21 +1,26 @@
-"""Review one changed spec: validate it, hold it to its lock, and compare it with what it was."""
+"""Validate a changed spec, hold it to its lock, and compare it with what it was; and show the locks that none shows."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from prespec.audit.guarding import unopened_inputs
+from prespec.audit.guarding import sealed_files, unopened_inputs
 from prespec.audit.locking import check_amendment
 from prespec.audit.matching import amendment_lines, changed_since, current_locks, equal_lock, frozen_in
+from prespec.audit.open_gates import refuse_doomed
 from prespec.errors import ChangedError, DataError, Diagnostic, PrespecError, SpecError
 from prespec.records.base import digest_of, short
 from prespec.records.events import Locked
 from prespec.records.ledger import Ledger
-from prespec.reviewing.exposure import exposure
+from prespec.records.project import Project
+from prespec.reviewing.exposure import Exposure
 from prespec.reviewing.findings import LockDiff, Objection, SpecReview
 from prespec.reviewing.pairing import Pair, Version
 from prespec.reviewing.projects import Projects
 from prespec.spec.changes import changes, overall
+from prespec.spec.comparing import changed_parts
 from prespec.spec.files import Files, same_file
-from prespec.spec.loading import Draft, files_of, load_files
+from prespec.spec.loading import Draft, Frozen, files_of, load_files
 from prespec.spec.wording import plan_in_words
 
 Reviewed = tuple[SpecReview, list[Objection]]
@@ -54,26 +59,80 @@ def review_spec(pair: Pair, projects: Projects) -> Reviewed:
             objections = _unamended(draft, ledger, lock, bound)
         amends = draft.plan.spec.amends
         other = in_force[0].lock if objections and in_force else amends.lock if amends else None
-        if other in ledger.locks and (frozen := frozen_in(draft.project, other)):
-            since = changes(frozen, draft)
-            against = LockDiff(lock=other, direction=overall(since), changes=tuple(since))
+        against = _against(draft.project, other if other in ledger.locks else None, draft)
     if objections and (first := next(iter(against.changes if against else moves), None)):
         objections = [one.model_copy(update={"line": one.line or first.line}) for one in objections]
-    seen, because = exposure(draft, ledger, lock)
-    return found.model_copy(
+    state = ledger.state(lock) if lock else "changed" if objections else "draft"
+    try:
+        refuse_doomed(draft)
+    except SpecError as error:
+        objections += [_invalid(mistake, file) for mistake in error.diagnostics]
+    found = found.model_copy(
         update={
-            "state": ledger.state(lock) if lock else "changed" if objections else "draft",
+            "state": state,
             "lock": lock,
             "direction": overall(moves) if old else None,
             "changes": tuple(moves),
             "against_lock": against,
             "plan": () if old else tuple(plan_in_words(draft.plan)),
-            "seen": seen,
-            "prespecified": because is None,
-            "not_prespecified_because": because,
             "warnings": draft.warnings,
         }
-    ), objections
+    )
+    return _exposed(found, Exposure(projects, draft.project.root, draft, sealed_files(draft), lock)), objections
+
+
+def unmatched_locks(root: Path, projects: Projects, reviewed: list[Reviewed]) -> Iterator[Reviewed]:
+    """The locks that the branch added to a project, and that none of its reviewed files equals."""
+    project, ledger, top = Project(root), projects.ledger(root), projects.branch.top
+    here = [spec for spec, _ in reviewed if spec.change != "removed" and Project.at(top / spec.file).root == root]
+    # A file that amends the lock, or is already objected to for not doing so, answers for it.
+    answered = {spec.against_lock.lock for spec in here if spec.against_lock}
+    for lock, locked in {event.lock: event for event in projects.added(root) if isinstance(event, Locked)}.items():
+        file, objections = projects.branch.name(root / locked.spec), []
+        shown = [spec.lock for spec in here if spec.lock and spec.name == locked.name]
+        if lock in shown:
+            continue
+        found = SpecReview(file=file, name=locked.name, change="unmatched", state=ledger.state(lock), lock=lock)
+        with suppress(ChangedError):  # a damaged lock, which is an objection of its own
+            if frozen := frozen_in(project, lock):
+                if any((same := frozen_in(project, one)) and not changed_parts(same, frozen) for one in shown):
+                    continue
+                if lock not in ledger.retired_by and lock not in answered:
+                    objections.append(
+                        Objection(
+                            kind="unmatched",
+                            message=f"the new lock {short(lock)} of `{locked.name}` is in force, but no spec equals it",
+                            file=file,
+                            help="commit the spec as it was locked, or lock a spec that replaces it with these lines:",
+                            excerpt=amendment_lines(lock).strip(),
+                        )
+                    )
+                against = _against(project, locked.amends, frozen)
+                plan = () if against else tuple(plan_in_words(frozen.plan))
+                found = found.model_copy(update={"against_lock": against, "plan": plan})
+                found = _exposed(found, Exposure(projects, root, frozen, locked.sealed, lock))
+        yield found, objections
+
+
+def _against(project: Project, lock: str | None, new: Frozen) -> LockDiff | None:
+    if not (lock and (old := frozen_in(project, lock))):
+        return None
+    since = changes(old, new)
+    return LockDiff(lock=lock, direction=overall(since), changes=tuple(since))
+
+
+def _exposed(found: SpecReview, exposure: Exposure) -> SpecReview:
+    because = exposure.not_prespecified_because()
+    neighbours, nearest = exposure.neighbours(besides=[found.against_lock.lock] if found.against_lock else [])
+    return found.model_copy(
+        update={
+            "seen": exposure.seen(),
+            "prespecified": because is None,
+            "not_prespecified_because": because,
+            "neighbours": neighbours,
+            "against_nearest": nearest,
+        }
+    )
 
 
 def _at_base(version: Version, projects: Projects) -> tuple[Draft | None, list[Locked]]:
