@@ -120,7 +120,7 @@ class Exposure:
         found, diffs = [], dict[str, LockDiff]()
         for root, ledger in self._ledgers.items():
             for lock, locked in reversed(ledger.locks.items()):
-                if lock in own or lock in ledger.retired_by or self.lock in (one.lock for one in ledger.lineage(lock)):
+                if lock in own or lock in ledger.retired_by or self.lock in [one.lock for one in ledger.lineage(lock)]:
                     continue
                 if self._likely & _digests(ledger, lock) or places & {_place(root, f) for f in locked.sealed.values()}:
                     file = self.projects.branch.name(root / locked.spec)
