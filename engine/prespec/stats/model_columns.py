@@ -59,6 +59,25 @@ def model_columns(data: Data, response: str, predictors: Sequence[str], factors:
     return model
 
 
+def whole_column(data: Data, name: str, *, labels: bool) -> NDArray[Any]:
+    """Every row of a column: as codes, with -1 where it is missing, or as numbers, with NaN."""
+    values, missing = _read(name, data[name])
+    if not (labels or _holds(values[~missing], "biuf", (Real, Decimal, np.bool_))):
+        raise UsageError(f"`{name}` must hold numbers")
+    column: NDArray[Any] = np.full(len(values), -1 if labels else np.nan)
+    column[~missing] = (_codes if labels else _numbers)(name, values[~missing])
+    return column
+
+
+def same_column(name: str, one: Data, other: Data) -> bool:
+    """Whether both tables have this column, stored alike and equal in every row."""
+    if name not in one or name not in other:
+        return False
+    (left, gaps), (right, other_gaps) = _read(name, one[name]), _read(name, other[name])
+    kinds = [getattr(getattr(table[name], "dtype", None), "kind", "O") for table in (one, other)]
+    return kinds[0] == kinds[1] and np.array_equal(gaps, other_gaps) and np.array_equal(left[~gaps], right[~gaps])
+
+
 def _read(name: str, column: Any) -> tuple[NDArray[Any], Mask]:
     """A column's values, and which of them are missing."""
     try:

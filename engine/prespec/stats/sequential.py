@@ -6,11 +6,16 @@ Where there is nothing to test against, F and p are NaN. Degenerate data never r
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from prespec.errors import UsageError
-from prespec.stats.model_columns import Data, model_columns
+from prespec.stats.arguments import Floats
+from prespec.stats.model_columns import Data, ModelColumns, model_columns
+
+if TYPE_CHECKING:
+    from prespec.stats.linear_design import Design
 
 _LAST_DIGIT = 1e-14
 """Variation below this share of the response's size is what writing it with 15 digits would leave."""
@@ -54,17 +59,25 @@ def anova(data: Data, response: str, terms: Sequence[str | Sequence[str]], *, fa
     rise in rank (Searle, Linear Models, 1971). p is the upper tail of F. A residual that is only rounding error counts
     as 0, and then every F is NaN. `prespec.stats.linear_design` says how interactions are coded.
     """
+    model, factors = checked_model(response, terms, factors)
+    columns = model_columns(data, response, list(dict.fromkeys(name for term in model for name in term)), factors)
+    return anovas(model, columns, [columns.response])[0]
+
+
+def anovas(model: Sequence[Sequence[str]], columns: ModelColumns, responses: Sequence[Floats]) -> list[Anova]:
+    """A table for each of several responses on the complete rows of `columns`, whose design is factorised once."""
     from prespec.stats.linear_design import factorise, unit_scaled
 
-    model, factors = _checked(response, terms, factors)
-    columns = model_columns(data, response, list(dict.fromkeys(name for term in model for name in term)), factors)
     labels, rows, nan = [":".join(term) for term in model], len(columns.response), math.nan
     if not rows:
-        return Anova(tuple(AnovaTerm(label, 0, 0.0, nan, nan, nan) for label in labels), 0, 0.0, nan, 0, 0, nan)
-
+        empty = Anova(tuple(AnovaTerm(label, 0, 0.0, nan, nan, nan) for label in labels), 0, 0.0, nan, 0, 0, nan)
+        return [empty] * len(responses)
     design = factorise(rows, model, columns.factors, columns.slopes)
-    scaled, exponent = unit_scaled(columns.response)
-    split = design.sums_of_squares(scaled[:, None])
+    return [_table(design, labels, *unit_scaled(response)) for response in responses]
+
+
+def _table(design: "Design", labels: Sequence[str], scaled: Floats, exponent: int) -> Anova:
+    split, rows = design.sums_of_squares(scaled[:, None]), len(scaled)
     sums, residual, residual_df = split.terms[:, 0].tolist(), float(split.residual[0]), rows - design.rank
 
     total, rounding = math.fsum([*sums, residual]), _LAST_DIGIT**2 * float(scaled @ scaled)
@@ -96,21 +109,22 @@ def _upper_tail(f: float, df: int, residual_df: int) -> float:
     return math.nan if math.isnan(f) else float(fdtrc(df, residual_df, f))
 
 
-def _names(given: object, complaint: str) -> tuple[str, ...]:
+def column_names(given: object, complaint: str) -> tuple[str, ...]:
     names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
     if not all(isinstance(name, str) for name in names):
         raise UsageError(complaint)
     return tuple(map(str, names))
 
 
-def _checked(response: object, terms: object, factors: object) -> tuple[list[tuple[str, ...]], tuple[str, ...]]:
+def checked_model(response: object, terms: object, factors: object) -> tuple[list[tuple[str, ...]], tuple[str, ...]]:
+    """The terms and the factors, as tuples of names."""
     if not isinstance(response, str):
         raise UsageError("`response` must be the name of a column")
     if isinstance(terms, str | set | frozenset) or not isinstance(terms, Iterable):
         raise UsageError(
             "`terms` must be a list, in fitting order", 'for example `["block", "dose", ("block", "dose")]`'
         )
-    model = [_names(term, "a term must be a column's name, or a list of names") for term in terms]
+    model = [column_names(term, "a term must be a column's name, or a list of names") for term in terms]
     for term in model:
         if not term:
             raise UsageError("a term must name at least one column", "the intercept is always fitted")
@@ -118,7 +132,7 @@ def _checked(response: object, terms: object, factors: object) -> tuple[list[tup
             raise UsageError(f"the term `{':'.join(term)}` names a column twice", "give a power a column of its own")
         if response in term:
             raise UsageError(f"`{response}` is the response, so it cannot also be a predictor")
-    named = _names(factors, "`factors` must be a list of column names")
+    named = column_names(factors, "`factors` must be a list of column names")
     if response in named:
         raise UsageError(f"`{response}` is the response, so it cannot be a factor")
     return model, named

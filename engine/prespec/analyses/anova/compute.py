@@ -4,25 +4,21 @@ import numpy as np
 
 from prespec.analyses.anova.options import Anova
 from prespec.analyses.base import Computed, Inputs
+from prespec.analyses.formulas import as_numbers, factors_of, terms_of
 from prespec.errors import UsageError, counted
 from prespec.records.results import Statistic
 from prespec.stats.sequential import anova
-from prespec.tables.table import Coded
 
 
 def compute(options: Anova, inputs: Inputs) -> Computed:
     table, formula = inputs.tables[options.dataset], options.formula
-    declared = inputs.datasets[options.dataset].declared
-    columns = {variable.name: table.columns[variable.name] for variable in formula.variables}
+    data = as_numbers(table, (variable.name for variable in formula.variables))
     try:
         fit = anova(
-            {
-                name: np.where(v.codes < 0, np.nan, v.codes) if isinstance(v, Coded) else v
-                for name, v in columns.items()
-            },
+            data,
             formula.response.name,
-            [[variable.name for variable in term.variables] for term in formula.terms],
-            factors=[v.name for v in formula.predictors if v.factor or not declared[v.name].numeric],
+            terms_of(formula),
+            factors=factors_of(formula, inputs.datasets[options.dataset]),
         )
     except UsageError as error:  # the factors have more levels than can be fitted
         return Computed({}, len(table), notes=(f"The model was not fitted: {error.message}.",))

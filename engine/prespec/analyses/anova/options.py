@@ -6,10 +6,11 @@ from typing import Literal, Self
 from pydantic import Field
 
 from prespec.analyses.base import COUNT, NOT_NEGATIVE, SHARE, Offer, OnOneDataset
+from prespec.analyses.formulas import check_formula
 from prespec.errors import joined
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.formula import FormulaText
-from prespec.tables.scope import NUMERIC, Scope
+from prespec.tables.scope import Scope
 
 
 class Anova(OnOneDataset):
@@ -23,11 +24,8 @@ class Anova(OnOneDataset):
     if_missing: Literal["drop"] = Field("drop", description="Rows that lack a model variable are left out and counted.")
 
     def resolve(self, scope: Scope, gates: Mapping[str, Gate]) -> Self:
-        dataset, response = scope.dataset(self.dataset or None), self.formula.response
-        types = (*NUMERIC, "boolean")
-        scope.column(dataset, response.name, "formula", role="outcome", types=types, offset=response.offset)
-        for variable in self.formula.predictors:
-            scope.column(dataset, variable.name, "formula", offset=variable.offset)
+        dataset = scope.dataset(self.dataset or None)
+        check_formula(scope, dataset, self.formula)
         return self.model_copy(update={"dataset": dataset})
 
     def describe(self) -> Iterable[str]:
