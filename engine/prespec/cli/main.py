@@ -103,7 +103,7 @@ def lock(spec: str) -> Any:
 @data_option
 @answering("check")
 def check(spec: str, **options: Any) -> Any:
-    """Try the blind gates on the sealed data, without spending the run."""
+    """Try the blind gates on the sealed data. The run stays unspent."""
     from prespec.audit.checking import check
 
     with progress() as report:
