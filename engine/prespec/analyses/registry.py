@@ -7,6 +7,7 @@ ANALYSES = Kinds[Analysis](
     "analysis",
     {
         "anova": "prespec.analyses.anova.options:Anova",
+        "clone_fidelity": "prespec.analyses.clone_fidelity.options:CloneFidelity",
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
         "ranking": "prespec.analyses.ranking.options:Ranking",

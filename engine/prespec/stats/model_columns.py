@@ -74,8 +74,10 @@ def same_column(name: str, one: Data, other: Data) -> bool:
     if name not in one or name not in other:
         return False
     (left, gaps), (right, other_gaps) = _read(name, one[name]), _read(name, other[name])
-    kinds = [getattr(getattr(table[name], "dtype", None), "kind", "O") for table in (one, other)]
-    return kinds[0] == kinds[1] and np.array_equal(gaps, other_gaps) and np.array_equal(left[~gaps], right[~gaps])
+    # A plain list has no stored kind, and text has several.
+    stored = (column.dtype.kind for column in (one[name], other[name]) if hasattr(column, "dtype"))
+    kinds = {"O" if kind in "UT" else kind for kind in stored}
+    return len(kinds) < 2 and np.array_equal(gaps, other_gaps) and np.array_equal(left[~gaps], right[~gaps])
 
 
 def _read(name: str, column: Any) -> tuple[NDArray[Any], Mask]:
