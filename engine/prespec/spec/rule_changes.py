@@ -141,6 +141,7 @@ def moved(old: Plan, new: Plan, signs: Mapping[str, int]) -> Direction:
         twins = {reference: replace(reference, analysis=f"{reference.analysis}'") for reference in read}
         shifts = [Rule(Comparison((twins[ref], ref), (">=" if moves[ref] > 0 else "<=",))) for ref in read]
         later, ranges = [Rule(_renamed(rule.root, twins)) for rule in rules], _ranges(old, new, rules)
+        ranges = {**ranges, **{twins[ref]: ranges[ref] for ref in read if ref in ranges}}
         found.add(proved(implies([*rules, *shifts], later, ranges), implies([*later, *shifts], rules, ranges)))
     return found.pop() if len(found) == 1 else "unknown" if found else "neutral"
 
