@@ -82,7 +82,7 @@ class CloneFidelity(OnOneDataset):
     def describe(self) -> Iterable[str]:
         terms = joined(term.label for term in self.formula.terms) or "none"
         yield f"A check of what conditional clones of dataset {self.dataset} keep of {self.formula.response.name}."
-        yield f"Clones drawn by the {self.ladder} ladder: {self.clones}. Numeric outcomes and covariates are drawn jointly."
+        yield f"Clones drawn by the {self.ladder} ladder: {self.clones}. Outcomes and covariates are drawn jointly."
         yield f"The real table and each clone get a sequential analysis of variance, with these terms: {terms}."
         yield "Allocation and missing cells: both must be exactly the real table's in every clone."
         yield f"Blocking: a design term with a real F of 2 or more must keep {self.f_floor:g} of it, in the median."

@@ -28,6 +28,10 @@ DETECTED = 2.0
 """The real F from which a term counts as present."""
 _FACTOR = 2.0
 """How far a spread, a residual mean square or an F may stray, as a ratio."""
+_COPIED = 0.2
+"""The share of rows, beyond chance and beyond 4 of its standard deviations, whose match in place marks a copy."""
+_SMALL = 5
+"""Strata with fewer rows are pooled."""
 _ROUNDING = 1e-12
 """Means that differ by less than this share of the response's size are equal."""
 
@@ -337,7 +341,28 @@ def _signal(means: MeansFidelity, floor: float) -> Truth:
 
 
 def _copied(real: Mapping[str, Floats], clones: Mapping[str, Floats], strata: Sequence[Codes]) -> Truth:
-    return None
+    """Whether a clone matches whole rows in place more often than it would with each column shuffled in its strata."""
+    observed = np.any([~np.isnan(values) for values in real.values()], axis=0)
+    if not (rows := int(observed.sum())):
+        return None
+    labels = np.column_stack([np.zeros(len(observed), np.intp), *strata])[observed]
+    cells = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+    cells = np.where(np.bincount(cells)[cells] < _SMALL, 0, cells + 1)  # a shuffle of one row would excuse any copy
+    for index in range(len(next(iter(clones.values())))):
+        same, chance = np.ones(rows, np.bool_), np.ones(rows)
+        for name, values in real.items():
+            ours, theirs = values[observed], clones[name][index, observed]
+            both = ~np.isnan(ours) & ~np.isnan(theirs)
+            same &= (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+            codes = np.unique([ours[both], theirs[both]], return_inverse=True)[1].reshape(2, -1)
+            wanted, held = codes + 2 * rows * cells[both]
+            held.sort()
+            equal = np.searchsorted(held, wanted, "right") - np.searchsorted(held, wanted)
+            chance[both] *= equal / np.bincount(cells[both])[cells[both]]
+        excess = float(same.sum() - chance.sum())
+        if excess >= _COPIED * rows and excess > 4 * math.sqrt(float(chance @ (1 - chance))):
+            return True
+    return False
 
 
 def _median(values: Sequence[float]) -> Estimate:
