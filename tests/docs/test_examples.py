@@ -9,6 +9,7 @@ from study import cli
 
 VERDICTS = {
     "breast-cancer": ("PASS", None),
+    "clone-fidelity": ("PASS", None),
     "field-trial": ("PASS", None),
     "ranked-panel": ("PASS", None),
     "serum-fail": ("FAIL", None),

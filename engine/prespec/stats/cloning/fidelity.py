@@ -30,8 +30,6 @@ _FACTOR = 2.0
 """How far a spread, a residual mean square or an F may stray, as a ratio."""
 _COPIED = 0.2
 """The share of rows, beyond chance and beyond 4 of its standard deviations, whose match in place marks a copy."""
-_SMALL = 5
-"""Strata with fewer rows are pooled."""
 _ROUNDING = 1e-12
 """Means that differ by less than this share of the response's size are equal."""
 
@@ -129,7 +127,8 @@ def clone_fidelity(
     `response`, `terms` and `factors` are as in `anova`. The response, the columns in `jointly` and any predictor that
     is neither treatment nor design are drawn together. `classes` gives design columns a class (`environment`, `block`
     or `coordinate`) in place of the one their names suggest, and `bounds` gives drawn columns their possible range.
-    Where the ladder ranks two design columns alike, their order in `design` decides.
+    Where the ladder ranks two design columns alike, their order in `design` decides. A column with too few values to
+    clone is refused, since there is then nothing to judge.
     """
     model, factors = checked_model(response, terms, factors)
     treatments, design = _checked_roles(data, response, treatments, design)
@@ -347,7 +346,9 @@ def _copied(real: Mapping[str, Floats], clones: Mapping[str, Floats], strata: Se
         return None
     labels = np.column_stack([np.zeros(len(observed), np.intp), *strata])[observed]
     cells = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
-    cells = np.where(np.bincount(cells)[cells] < _SMALL, 0, cells + 1)  # a shuffle of one row would excuse any copy
+    # Lone rows are pooled, since a shuffle of one row would excuse any copy. Other small strata are not: their means
+    # are carried, so chance is higher within them, and pooling would accuse sound clones of coarse values.
+    cells = np.where(np.bincount(cells)[cells] == 1, 0, cells + 1)
     for index in range(len(next(iter(clones.values())))):
         same, chance = np.ones(rows, np.bool_), np.ones(rows)
         for name, values in real.items():
