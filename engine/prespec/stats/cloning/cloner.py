@@ -17,13 +17,14 @@ from types import MappingProxyType
 from typing import Any, Literal, get_args
 
 import numpy as np
+from scipy.special import ndtr
 
 from prespec.errors import UsageError, listed
 from prespec.stats.arguments import as_codes, as_floats, check_count, check_length
 from prespec.stats.cloning.blind import blind_terms, design_model, marginal_model
 from prespec.stats.cloning.cells import FLOOR, centred, crossed, renumbered
 from prespec.stats.cloning.conditional import conditional_model, conditional_terms
-from prespec.stats.cloning.copula import copula_root, dependent_uniforms
+from prespec.stats.cloning.copula import copula_root, dependent_normals
 from prespec.stats.cloning.labels import balanced_strata, label_strata, resampled
 from prespec.stats.cloning.sampler import Sampler
 from prespec.stats.cloning.strata import DesignClass, Ladder, Strata, choose_strata, class_by_name
@@ -64,15 +65,17 @@ class Cloner:
         check_count("n", n)
         rows = len(next(iter(self._values.values()), ()))
         if self._root is None:
-            uniforms = rng.random((len(self._samplers), n, rows))
-        else:
-            uniforms = dependent_uniforms(self._root, n, rows, rng)
+            shape = len(self._samplers), n, rows
+            uniforms, normals = rng.random(shape), rng.standard_normal(shape)
+        else:  # independent smoothing noise would take a fifth off every correlation
+            uniforms = ndtr(dependent_normals(self._root, n, rows, rng))
+            normals = dependent_normals(self._root, n, rows, rng)
         clones = {name: np.full((n, rows), np.nan) for name in self._values}
         order = np.broadcast_to(np.arange(rows), (n, rows))
         if self._keep == "design":
             order = rng.permuted(order, axis=1)
-        for (name, sampler), uniform in zip(self._samplers.items(), uniforms, strict=True):
-            clones[name] = sampler.draw(uniform, rng)
+        for (name, sampler), uniform, normal in zip(self._samplers.items(), uniforms, normals, strict=True):
+            clones[name] = sampler.draw(uniform, normal, rng)
             if (missing := np.isnan(self._values[name])).any():
                 clones[name][missing[rng.permuted(order, axis=1) if self._keep == "none" else order]] = np.nan
         return clones
@@ -124,7 +127,7 @@ def clone_features(
 ) -> Floats:
     """Clone one outcome of a long table, each feature on its own rows and independently of the others.
 
-    A feature with fewer than 5 observed values is left blank. Which rows exist is part of the layout, and is not hidden.
+    A feature with fewer than 5 observed values is left blank. Which rows exist is layout, and is not hidden.
     """
     values = _measurements("values", values)
     features = _levels("features", features, len(values))

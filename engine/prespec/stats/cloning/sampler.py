@@ -68,8 +68,8 @@ class Sampler:
         least = 1e-6 * self.spread
         self.noise = np.where(spreads > least, spreads, pooled if pooled > least else self.spread / 2)[model.strata]
 
-    def draw(self, uniform: Floats, rng: np.random.Generator) -> Floats:
-        """One value for each of `uniform`, which has a row for each clone."""
+    def draw(self, uniform: Floats, normal: Floats, rng: np.random.Generator) -> Floats:
+        """One value for each of `uniform`, which has a row for each clone. `normal` is the smoothing noise."""
         centre = np.broadcast_to(self.centre, uniform.shape)
         for units in self.model.units:
             centre = centre + rng.choice(units.effects, (len(uniform), level_count(units.cells)))[:, units.cells]
@@ -79,7 +79,7 @@ class Sampler:
             return self.support.confine(centre + self.pool[self.start + _picked(uniform, self.size)])
         picks = _picked(uniform, self.size - (self.rank < self.size))
         picks += picks >= self.rank  # a row is never its own donor
-        noisy = self.pool[self.start + picks] + BANDWIDTH * self.noise * rng.standard_normal(uniform.shape)
+        noisy = self.pool[self.start + picks] + BANDWIDTH * self.noise * normal
         draws = self.support.confine(centre + noisy / math.hypot(1, BANDWIDTH))
         return self.support.avoid_real(draws, self.spread, rng) if self.support.is_fine(self.spread) else draws
 
