@@ -81,3 +81,15 @@ def test_a_dose_that_no_two_rows_share_leaves_no_trace_in_the_spread(keep):
         for slope in (0, 10)
     )
     np.testing.assert_allclose(flat, steep)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keep", BLIND)
+def test_in_unbalanced_blocks_the_adjusted_estimate_is_blind(keep):
+    rng, (arm, design), estimates = np.random.default_rng(3), layout("unbalanced"), []
+    block = design["block"]
+    contrast = arm - (np.bincount(block, arm) / 10)[block]
+    for _ in range(TRIALS):
+        y = rng.normal() * arm + 2 * rng.normal(size=8)[block] + rng.normal(size=80)
+        estimates.append([contrast @ y, contrast @ clone(y, arm, design, keep, rng)[0]])
+    assert abs(np.corrcoef(np.transpose(estimates))[0, 1]) < 3.5 / TRIALS**0.5

@@ -5,7 +5,8 @@ one treatment stays in place: residuals are drawn from the whole table, and the 
 treatment are dealt out at random. Only the effects of design terms that cut across treatments keep their rows.
 
 What still shows is pooled over treatments: the mean, the spread and shape within cells, the precision and the sign.
-A treatment effect that varies between rows adds to that spread.
+A treatment effect that varies between rows adds to that spread. Where blocks are unbalanced for treatment, a
+comparison that ignores them is biased by their kept effects just as the real one is.
 """
 
 import math

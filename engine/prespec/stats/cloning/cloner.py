@@ -127,7 +127,8 @@ def clone_features(
 ) -> Floats:
     """Clone one outcome of a long table, each feature on its own rows and independently of the others.
 
-    A feature with fewer than 5 observed values is left blank. Which rows exist is layout, and is not hidden.
+    A feature with fewer than 5 observed values is left blank, and a constant one with more keeps its value. Which
+    rows exist is part of the layout, and is not hidden.
     """
     values = _measurements("values", values)
     features = _levels("features", features, len(values))

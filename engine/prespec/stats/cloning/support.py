@@ -2,7 +2,8 @@
 
 A column is *fine* if its standard deviation spans at least as many steps of its precision as it has observed values.
 A smoothed clone of a fine column holds none of the real values, except a bound on which several of them lie. In a
-coarser column the gaps left by avoiding real values would show them, so there a clone equals one by chance.
+coarser column the gaps left by avoiding real values would show them, so there a clone equals one by chance. Very
+many clones of a fine column would show those gaps too. A constant or two-valued column keeps its real values.
 """
 
 import math
