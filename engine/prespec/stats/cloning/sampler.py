@@ -92,8 +92,8 @@ class Sampler:
             if np.abs(gap).max() < 1e-5:
                 break
             chance = chance + gap
-        return np.where(1 - uniform <= chance, real[-1], real[0])
+        return np.asarray(np.where(1 - uniform <= chance, real[-1], real[0]))
 
 
 def _picked(uniform: Floats, sizes: Codes) -> Codes:
-    return np.minimum((uniform * sizes).astype(np.intp), sizes - 1)
+    return np.asarray(np.minimum((uniform * sizes).astype(np.intp), sizes - 1))

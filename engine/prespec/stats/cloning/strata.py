@@ -49,7 +49,7 @@ def choose_strata(
     classes: Mapping[str, DesignClass],
 ) -> Strata:
     """A row counts as observed if any of `columns` is. Treatments are never dropped."""
-    seen = ~np.isnan(columns).all(axis=0)
+    seen = np.asarray(~np.isnan(columns).all(axis=0))
 
     def priority(name: str) -> tuple[int, float]:
         if ladder == "levels" or classes[name] == "coordinate":
