@@ -42,6 +42,11 @@ class Offer:
     boolean: bool = False
     why: Mapping[str, str] = field(default_factory=dict)
     """For a field whose range follows from the spec, the reason."""
+    contrasts: tuple[str, ...] | None = None
+    """If it only compares an outcome between the levels of some columns, those columns; none for a mere count.
+
+    A clone that removes treatment effects hides it if they are all treatments. Left undeclared, it is never hidden.
+    """
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,14 @@ class Analysis(Model):
     def gates(self) -> dict[str, Gate]:
         """Its own automatic gates."""
         return {}
+
+    def named_labels(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        """The labels of a (dataset, column) that its options name. They are public, so a clone leaves them alone."""
+        return {}
+
+    def read_by_name(self) -> set[tuple[str, str]]:
+        """Each (dataset, column) whose other labels matter by their spelling too, so that codes cannot stand in."""
+        return set()
 
     def module(self, name: str) -> ModuleType:
         """Another module of this kind's folder."""

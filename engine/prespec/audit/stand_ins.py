@@ -60,10 +60,13 @@ def record_explorations(draft: Draft, writer: Writer, ledger: Ledger, data: Mapp
 
 
 def admit(draft: Draft, writer: Writer, ledger: Ledger, data: Mapping[str, str], given: Collection[str]) -> None:
-    """Refuse explored files as sealed data, unless they are clearly meant; then record that they were opened.
+    """Refuse explored files as sealed data, unless they are clearly meant; then record that they were opened."""
+    refuse_stand_ins(draft, ledger, data, given)
+    record_explorations(draft, writer, ledger, data)
 
-    Editing an `explore` command into a `run` must not spend the run.
-    """
+
+def refuse_stand_ins(draft: Draft, ledger: Ledger, data: Mapping[str, str], given: Collection[str]) -> None:
+    """Editing an `explore` command into a `run` must not spend the run."""
     spec = draft.plan.spec
     for name, digest in data.items():
         meant = spec.datasets[name].sha256 or ledger.opened(digest) or (spec.post_hoc and name not in given)
@@ -73,4 +76,3 @@ def admit(draft: Draft, writer: Writer, ledger: Ledger, data: Mapping[str, str],
                 "give the sealed file. If this really is it, say so with `prespec explore --open`, which records "
                 "that it was opened",
             )
-    record_explorations(draft, writer, ledger, data)

@@ -37,17 +37,18 @@ class Anova(OnOneDataset):
 
     def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
         offers = {}
-        for term in (term.label for term in self.formula.terms):
+        for part in self.formula.terms:
+            term, columns = part.label, tuple(variable.name for variable in part.variables)
             offers[f"f[{term}]"] = Offer(
-                f"F for {term}", {"value": NOT_NEGATIVE, "df": COUNT, "p": SHARE}, headline=True
+                f"F for {term}", {"value": NOT_NEGATIVE, "df": COUNT, "p": SHARE}, headline=True, contrasts=columns
             )
-            offers[f"df[{term}]"] = Offer(f"degrees of freedom of {term}", {"value": COUNT})
-            offers[f"ss[{term}]"] = Offer(f"sum of squares of {term}", {"value": NOT_NEGATIVE})
-            offers[f"ms[{term}]"] = Offer(f"mean square of {term}", {"value": NOT_NEGATIVE})
+            offers[f"df[{term}]"] = Offer(f"degrees of freedom of {term}", {"value": COUNT}, contrasts=())
+            offers[f"ss[{term}]"] = Offer(f"sum of squares of {term}", {"value": NOT_NEGATIVE}, contrasts=columns)
+            offers[f"ms[{term}]"] = Offer(f"mean square of {term}", {"value": NOT_NEGATIVE}, contrasts=columns)
         return offers | {
-            "residual_df": Offer("residual degrees of freedom", {"value": COUNT}, headline=True),
+            "residual_df": Offer("residual degrees of freedom", {"value": COUNT}, headline=True, contrasts=()),
             "residual_ss": Offer("residual sum of squares", {"value": NOT_NEGATIVE}),
             "residual_ms": Offer("residual mean square", {"value": NOT_NEGATIVE}),
             "r_squared": Offer("share of variance explained", {"value": SHARE}),
-            "n": Offer("number of rows analysed", {"value": COUNT}, headline=True),
+            "n": Offer("number of rows analysed", {"value": COUNT}, headline=True, contrasts=()),
         }

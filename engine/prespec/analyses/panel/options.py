@@ -1,6 +1,7 @@
 """The options and statistics of a frozen panel audit."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from math import comb
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
@@ -174,7 +175,7 @@ class PanelAudit(OnOneDataset):
                 most, why_most = 0, "a feature needs 3 values in each of the two groups to be tested"
         auc = {"value": SHARE, "low": SHARE, "high": SHARE, "p": Range(least_p, 1), "mc_error": NOT_NEGATIVE}
         effect = {"value": ANY, "se": NOT_NEGATIVE, "df": NOT_NEGATIVE, "p": SHARE}
-        return {
+        offers = {
             "auc": Offer("AUROC", auc, headline=True, why={"p": why_p}),
             "replications": Offer(
                 "number of features replicated", {"value": Range(0, most, True)}, headline=True, why={"value": why_most}
@@ -186,6 +187,10 @@ class PanelAudit(OnOneDataset):
             "n_unscored": Offer("number of cases and references with no score", {"value": COUNT}),
             **{f"effect[{name}]": Offer(f"effect of {name}", effect) for name in panels[self.panel].features},
         }
+        return {name: replace(offer, contrasts=(self.group,)) for name, offer in offers.items()}
+
+    def named_labels(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        return {(self.dataset, self.group): self.groups}
 
     def integrity(self) -> list[Integrity]:
         key = (self.feature, self.sample)

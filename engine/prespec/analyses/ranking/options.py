@@ -201,6 +201,16 @@ class Ranking(Analysis):
     def ranges(self) -> dict[tuple[str, str], tuple[float, float]]:
         return {(self.source, "source_score"): (0, 1)} if self.source else {}
 
+    def named_labels(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        return {
+            (self.effects, "modality"): (self.target_modality,) if self.target_modality else (),
+            (self.effects, "contrast"): (*self.contrast_pairs, *self.contrast_pairs.values()),
+        }
+
+    def read_by_name(self) -> set[tuple[str, str]]:
+        joined_on = {(name, "feature") for name in self.inputs.values() if len(self.inputs) > 1}
+        return {(self.effects, "modality"), (self.effects, "contrast"), *joined_on}
+
     def gates(self) -> dict[str, Gate]:
         layers = Layers(
             dataset=self.effects,
