@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from prespec.audit.stamping import timestamp
     from prespec.audit.validating import validate
     from prespec.audit.verifying import VerificationError, verify
+    from prespec.custody.clone_recipe import CloneRecipe
+    from prespec.custody.cloning import clone
     from prespec.custody.sealing import seal
     from prespec.custody.simulating import simulate
     from prespec.errors import ChangedError, DataError, PrespecError, RefusedError, SpecError, StorageError, UsageError
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ChangedError": "errors",
+    "CloneRecipe": "custody.clone_recipe",
     "DataError": "errors",
     "PrespecError": "errors",
     "RefusedError": "errors",
@@ -41,6 +44,7 @@ _HOMES = {
     "VerificationError": "audit.verifying",
     "abandon": "audit.abandoning",
     "check": "audit.checking",
+    "clone": "custody.cloning",
     "diff": "spec.differing",
     "demo": "audit.demonstration",
     "explore": "audit.exploring",
@@ -59,6 +63,7 @@ _HOMES = {
 }
 __all__ = [
     "ChangedError",
+    "CloneRecipe",
     "DataError",
     "PrespecError",
     "RefusedError",
@@ -69,6 +74,7 @@ __all__ = [
     "VerificationError",
     "abandon",
     "check",
+    "clone",
     "demo",
     "diff",
     "explore",

@@ -25,11 +25,7 @@ def prepare(read: Table, dataset: Dataset) -> Prepared:
     In a long table, one with a `feature` column, a row with no outcome says only that nothing was measured. It is
     dropped, so that the analyses give one result whether such rows are empty or left out.
     """
-    table, dropped = read, {}
-    for name, column in dataset.declared.items():
-        if column.exclude and (excluded := table.labels(name).positions_in(column.exclude) >= 0).any():
-            dropped[f"excluded by {name}"] = int(excluded.sum())
-            table = table.take(~excluded)
+    table, dropped = without_excluded(read, dataset)
     listed, outcomes = table, dataset.with_role("outcome")
     if dataset.long:
         measured = np.logical_or.reduce([present(table.columns[name]) for name in outcomes])
@@ -38,6 +34,15 @@ def prepare(read: Table, dataset: Dataset) -> Prepared:
             table = table.take(measured)
     table = in_canonical_order(table, dataset)
     return Prepared(table, View.of(table, listed, dataset, _out_of_range(table, dataset)), dropped)
+
+
+def without_excluded(table: Table, dataset: Dataset) -> tuple[Table, dict[str, int]]:
+    dropped = {}
+    for name, column in dataset.declared.items():
+        if column.exclude and (excluded := table.labels(name).positions_in(column.exclude) >= 0).any():
+            dropped[f"excluded by {name}"] = int(excluded.sum())
+            table = table.take(~excluded)
+    return table, dropped
 
 
 def _out_of_range(table: Table, dataset: Dataset) -> tuple[str, ...]:

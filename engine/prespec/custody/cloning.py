@@ -1,0 +1,206 @@
+"""The `clone` command: a synthetic stand-in for one dataset. The steps:
+
+1. Refuse what the spec and the arguments rule out, and a file that cannot be read as the declared table.
+2. Record the look or the opening.
+3. Draw the clone and audit it. A high finding stops here.
+4. Put codes in place of labels, and sort the rows by what they now hold, which hides the real order.
+5. Write the clone and its private recipe.
+"""
+
+import os
+import secrets
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from prespec.audit.contacts import Contact, record_contact, with_witnessed
+from prespec.audit.data import Given, check_names, fetch
+from prespec.audit.guarding import sealed_by
+from prespec.audit.matching import equal_lock
+from prespec.audit.progress import Progress, quiet
+from prespec.audit.stand_ins import note_explored, refuse_stand_ins
+from prespec.custody.actions import plan_actions
+from prespec.custody.aliasing import label_maps, relabel
+from prespec.custody.blindness import INFLATED, SHOWS_ALL, decisions_read, features_tell, opening_because
+from prespec.custody.clone_recipe import Cloned, CloneRecipe, fingerprint
+from prespec.custody.destinations import check_destinations, write_pair
+from prespec.custody.drawing import Drawing
+from prespec.custody.leakage_audit import Finding, LeakageAudit, audit_leakage
+from prespec.errors import DataError, UsageError, counted, suggestion
+from prespec.records.base import digest_of
+from prespec.records.events import now
+from prespec.records.writer import known_ledger
+from prespec.spec.document import Spec
+from prespec.spec.loading import PathLike, load
+from prespec.stats.cloning.cloner import Keep, Ladder
+from prespec.tables.ordering import in_canonical_order
+from prespec.tables.pins import check_pin
+from prespec.tables.preparing import without_excluded
+from prespec.tables.reading import read_table
+from prespec.tables.table import Table
+from prespec.tables.writing import csv_bytes
+from prespec.version import VERSION
+
+MIN_ROWS = 5
+
+
+class Clone(Cloned):
+    file: str
+    recipe: str
+    """Where the private recipe was written."""
+    rows: int
+    opening_because: str | None
+    audit: LeakageAudit
+
+
+def _to_stderr(warning: str) -> None:
+    sys.stderr.write(f"warning: {warning}\n")
+
+
+def clone(
+    spec: PathLike,
+    dataset: str,
+    *,
+    out: PathLike,
+    keep: Keep = "none",
+    data: Given | None = None,
+    recipe: PathLike | None = None,
+    seed: int | None = None,
+    ladder: Ladder = "hierarchy",
+    actions: Mapping[str, str] | None = None,
+    allow_high: str | None = None,
+    warn: Callable[[str], None] = _to_stderr,
+    progress: Progress = quiet,
+) -> Clone:
+    """Write a stand-in with a dataset's layout and simulated values, and a private recipe that undoes its aliases.
+
+    Cloning sealed data is recorded: as a look, or as an opening if the clone can show the result, of which `warn` is
+    told first. A high leakage finding raises `DataError`, unless `allow_high` gives a reason to write it even so.
+    """
+    given, out = data or {}, os.fspath(out)
+    recipe = f"{out}.recipe.json" if recipe is None else os.fspath(recipe)
+    draft = load(spec, replaced=given.keys())
+    _check_arguments(draft.plan.spec, dataset, given, keep, ladder, seed, allow_high)
+    declaration, handlings = draft.plan.spec.datasets[dataset], plan_actions(draft.plan, dataset, actions or {})
+    ledger = with_witnessed(draft, known_ledger(draft.project))
+    check_destinations(draft, ledger, out, recipe, map(Path, given.values()))
+    if warned := keep == "all" and declaration.sealed:
+        warn(f"{_opening(SHOWS_ALL)}. {INFLATED}.")
+
+    progress("reading the data")
+    path = Path(given[dataset]) if given else draft.files.locate(declaration.path)
+    file = fetch(dataset, path, str(given.get(dataset, declaration.path)))
+    check_pin(file.content, file.digest, declaration.sha256, file.shown)
+    spellings = draft.plan.spellings(dataset)
+    read = read_table(file.content, declaration.declared, name=file.shown, spellings=spellings)[0]
+    real = without_excluded(read, declaration)[0]
+    if len(real) < MIN_ROWS:
+        raise DataError(f"dataset `{dataset}` has fewer than {MIN_ROWS} rows, too few to hide any of them")
+
+    reads = decisions_read(draft, ledger, dataset, path, file.digest)
+    because = opening_because(keep, handlings, reads)
+    held = sealed_by(draft, ledger, path, file.digest)
+    recorded: Contact | None = None
+    if declaration.sealed or held:
+        recorded, touched = "opening" if because else "look", {dataset: file.digest}
+        if declaration.sealed:
+            refuse_stand_ins(draft, ledger, touched, given)
+        if held and held.digest != file.digest:
+            touched[f"{dataset} (as sealed)"] = held.digest
+        if because and not warned:
+            warn(f"{_opening(because)}.")
+        lock = match.locked.lock if (match := equal_lock(draft, ledger)) else None
+        holders = [held.holder] if held else []
+        ledger = record_contact(draft, ledger, touched, holders, kind=recorded, command="clone", lock=lock)
+
+    progress("drawing the clone")
+    seed = secrets.randbits(128) if seed is None else seed
+    for_cells, for_labels, for_audit = np.random.default_rng(seed).spawn(3)
+    pooled = declaration.long and recorded == "look" and features_tell(handlings, reads)
+    drawing = Drawing(declaration, handlings, keep, ladder, pooled, for_cells)
+    drawn = drawing.draw(in_canonical_order(real, declaration))
+    progress("auditing the clone")
+    audit = audit_leakage(drawn, handlings, for_audit)
+    if audit.high and not allow_high:
+        raise DataError(
+            "\n  ".join(["the clone would show too much, so nothing was written:", *map(_worded, audit.high)]),
+            "change the `--action`s or `--keep`; or give `--allow-high REASON`, which the recipe records",
+        )
+
+    maps = label_maps(drawn.real, handlings, for_labels)
+    cells = drawn.clone.take(drawn.written).columns
+    masked = Table({name: relabel(cells[name], maps[name]) if name in maps else cells[name] for name in handlings})
+    content = csv_bytes(in_canonical_order(masked, declaration))
+
+    cloner = drawn.cloner
+    notes = [
+        *(cloner.notes if cloner else ()),
+        *(["The strata are those of the feature with the most values"] * (declaration.long and keep != "none")),
+        *(["Features were cloned together, since their own levels may be the result"] * pooled),
+        *([f"{counted(len(read) - len(real), 'excluded row')} left out"] * (len(real) < len(read))),
+        *([INFLATED] * (keep == "all")),
+    ]
+    told = Cloned(
+        name=draft.plan.spec.name,
+        dataset=dataset,
+        keep=keep,
+        ladder=ladder,
+        recorded=recorded,
+        clone=digest_of(content),
+        conditioning_asked=(*drawing.treatments * (keep == "all"), *drawing.design * (keep != "none")),
+        conditioning_used=cloner.used if cloner else (),
+        conditioning_dropped=cloner.dropped if cloner else (),
+        conditioning_shifted=cloner.shifted if cloner else (),
+        fallback_fraction=cloner.fallback_fraction if cloner else 0,
+        allow_high=allow_high if audit.high else None,
+        notes=tuple(notes),
+    )
+    done = {name: handling.action for name, handling in handlings.items()}
+    private = CloneRecipe(
+        **dict(told),
+        version=VERSION,
+        time=now(),
+        source=file.digest,
+        actions=done,
+        findings=tuple(f"{finding.grade}: {_worded(finding)}" for finding in audit.findings),
+        declaration=declaration.model_dump(mode="json"),
+        spellings=spellings,
+        fingerprint=fingerprint(real, done),
+        seed=str(seed),
+        maps=maps,
+    )
+    note_explored(draft, ledger, {dataset: told.clone})
+    write_pair(out, content, recipe, f"{private.model_dump_json(indent=2)}\n".encode())
+    because = because if recorded else None
+    return Clone(**dict(told), file=out, recipe=recipe, rows=len(masked), opening_because=because, audit=audit)
+
+
+def _check_arguments(
+    spec: Spec, dataset: str, given: Given, keep: str, ladder: str, seed: int | None, allow_high: str | None
+) -> None:
+    for what, word, known in (
+        ("dataset", dataset, tuple(spec.datasets)),
+        ("`keep`", keep, get_args(Keep)),
+        ("ladder", ladder, get_args(Ladder)),
+    ):
+        if word not in known:
+            raise UsageError(f"there is no {what} `{word}`", suggestion(word, known))
+    check_names(given, spec.datasets)
+    if others := sorted(given.keys() - {dataset}):
+        raise UsageError(f"`--data` names `{others[0]}`, but only `{dataset}` is read", "leave it out")
+    if seed is not None and (seed < 0 or seed == spec.seed):
+        help = "leave it out, for one that nobody can guess"
+        raise UsageError("a clone's seed must be 0 or more, and not the spec's, which is public", help)
+    if allow_high is not None and not allow_high.strip():
+        raise UsageError("`--allow-high` needs a reason")
+
+
+def _opening(because: str) -> str:
+    return f"this is an opening: {because}. No later lock on these data counts as prespecified"
+
+
+def _worded(finding: Finding) -> str:
+    return f"`{finding.column}`: {finding.reason}" if finding.column else finding.reason

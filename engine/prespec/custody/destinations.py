@@ -1,0 +1,71 @@
+"""Where a clone and its recipe may go. They replace only empty files, or an earlier clone along with its own recipe."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from prespec.audit.guarding import sealed_files
+from prespec.custody.clone_recipe import CloneRecipe
+from prespec.errors import DataError, StorageError, UsageError
+from prespec.records.base import digest_of
+from prespec.records.ledger import Ledger
+from prespec.records.project import Project
+from prespec.spec.files import same_file
+from prespec.spec.loading import Draft
+
+
+def check_destinations(draft: Draft, ledger: Ledger, out: str, recipe: str, given: Iterable[Path]) -> None:
+    """Tried before the data are touched, so that a slip here costs no opening."""
+    spec, project = draft.plan.spec, draft.project
+    sealed = (*sealed_files(draft).values(), *(file for lock in ledger.locks.values() for file in lock.sealed.values()))
+    inputs = [
+        draft.files.spec,
+        *given,
+        *(project.root / file.path for file in sealed),
+        *(draft.files.locate(part.path) for part in spec.datasets.values()),
+        *(draft.files.locate(spec.path_of(key)) for key in draft.originals),
+    ]
+    if same_file(Path(out), Path(recipe)):
+        raise UsageError("the clone and its recipe cannot be the same file", "choose another `--recipe`")
+    replaceable = _earlier_pair(Path(out), Path(recipe))
+    for shown in (out, recipe):
+        path = Path(os.path.realpath(shown))
+        if any(path.is_relative_to(locks.resolve()) for locks in (project.locks, Project.at(path).locks)):
+            raise UsageError(f"`{shown}` cannot go under `locks/`, which gets committed", "choose another place")
+        if any(same_file(path, other) for other in inputs):
+            raise UsageError(f"`{shown}` is the place of the spec or of one of its inputs", "choose another name")
+        if path.exists() and not (path.is_file() and (replaceable or not path.stat().st_size)):
+            raise UsageError(f"`{shown}` exists, and holds something else", "choose another name")
+    for shown in (out, recipe):
+        try:
+            (folder := Path(os.path.realpath(shown)).parent).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise UsageError(f"`{shown}` cannot be written: {error.strerror}") from None
+
+
+def _earlier_pair(out: Path, recipe: Path) -> bool:
+    with suppress(OSError, DataError):
+        if recipe.is_file() and out.is_file():
+            return CloneRecipe.read(recipe).clone == digest_of(out.read_bytes())
+    return False
+
+
+def write_pair(out: str, clone: bytes, recipe: str, private: bytes) -> None:
+    """Both are written in full before either is renamed into place. The recipe is for its owner's eyes from the start."""
+    staged: dict[Path, Path] = {}
+    try:
+        for shown, content, mode in ((recipe, private, 0o600), (out, clone, 0o666)):
+            path = Path(os.path.realpath(shown))
+            staged[path] = path.with_name(f".{os.urandom(8).hex()}.tmp")
+            with open(staged[path], "xb", opener=lambda name, flags, mode=mode: os.open(name, flags, mode)) as file:  # type: ignore[misc]
+                file.write(content)
+        for path, temporary in staged.items():
+            temporary.replace(path)
+    except OSError as error:
+        raise StorageError(f"the clone and its recipe could not be written: {error.strerror}") from None
+    finally:
+        for temporary in staged.values():
+            temporary.unlink(missing_ok=True)
