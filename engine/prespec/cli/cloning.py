@@ -19,7 +19,6 @@ def _screen(done: "Clone") -> None:
     columns([(name, column.role, column.action) for name, column in done.audit.columns.items()])
     for words, names in (
         ("Drawn within", done.conditioning_used),
-        ("Strata too small, so coarsened by", done.conditioning_dropped),
         ("Effects carried as shifts", done.conditioning_shifted),
     ):
         if names:

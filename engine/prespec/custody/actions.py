@@ -25,6 +25,7 @@ class Handling:
     public: frozenset[str]
     """Labels that the spec declares."""
     personal: bool
+    keyed: bool
 
     @property
     def measured(self) -> bool:
@@ -36,7 +37,9 @@ class Handling:
 
     @property
     def redrawn(self) -> bool:
-        return (self.action == "scramble" and self.column.role != "treatment") or (self.measured and self.action == "alias")
+        if self.action == "alias":
+            return self.measured and not self.keyed
+        return self.action == "scramble" and self.column.role != "treatment"
 
     @property
     def aliased(self) -> bool:
@@ -69,7 +72,7 @@ def plan_actions(plan: Plan, name: str, asked: Mapping[str, str]) -> dict[str, H
         if action not in (legal := _legal(column, personal=personal, keyed=keyed)):
             what = f"{column.role}, {column.type}{', in the key' * keyed}"
             faults.append(f"`{key}` ({what}) takes {joined(legal, last='or')}, not `{action}`")
-        handlings[key] = Handling(column, cast("Action", action), _public(plan, name, key), personal)
+        handlings[key] = Handling(column, cast("Action", action), _public(plan, name, key), personal, keyed)
     if faults:
         raise UsageError("\n  ".join([f"dataset `{name}` cannot be cloned like this:", *faults]))
     return handlings

@@ -119,7 +119,7 @@ def clone(
     progress("drawing the clone")
     seed = secrets.randbits(128) if seed is None else seed
     for_cells, for_labels, for_audit = np.random.default_rng(seed).spawn(3)
-    pooled = declaration.long and recorded == "look" and features_tell(handlings, reads)
+    pooled = declaration.long and not because and features_tell(handlings, reads)
     drawing = Drawing(declaration, handlings, keep, ladder, pooled, for_cells)
     drawn = drawing.draw(in_canonical_order(real, declaration))
     progress("auditing the clone")

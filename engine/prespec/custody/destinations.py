@@ -54,7 +54,7 @@ def _earlier_pair(out: Path, recipe: Path) -> bool:
 
 
 def write_pair(out: str, clone: bytes, recipe: str, private: bytes) -> None:
-    """Both are written in full before either is renamed into place. The recipe is for its owner's eyes from the start."""
+    """Both are written in full before either is renamed into place. Only its owner can ever read the recipe."""
     staged: dict[Path, Path] = {}
     try:
         for shown, content, mode in ((recipe, private, 0o600), (out, clone, 0o666)):

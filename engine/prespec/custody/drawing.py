@@ -8,6 +8,7 @@ import numpy as np
 from prespec.custody.actions import Handling
 from prespec.custody.aliasing import placeholders
 from prespec.custody.grid import follows, full_grid, groups, unit_columns
+from prespec.stats.cloning.cells import FLOOR
 from prespec.stats.cloning.cloner import Cloner, Keep, Ladder, clone_features, clone_labels, prepare_clone
 from prespec.stats.projection import Codes
 from prespec.tables.declarations import Dataset
@@ -45,7 +46,7 @@ class Drawing:
         return [name for name in self.dataset.with_role("design") if self.handlings[name].action != "drop"]
 
     def draw(self, table: Table) -> Drawn:
-        names = [name for name, how in self.handlings.items() if how.redrawn and name not in self.dataset.key]
+        names = [name for name, how in self.handlings.items() if how.redrawn]
         if self.dataset.long:
             drawn = self._long(table, names)
         else:
@@ -94,7 +95,8 @@ class Drawing:
                 rng=self.rng,
             )
             fullest = features == np.bincount(features, present(values)).argmax()
-            cloner = cloner or self._prepare(table.take(fullest), [name])
+            if cloner is None and present(values)[fullest].sum() >= FLOOR:
+                cloner = self._prepare(table.take(fullest), [name])
         written = np.ones(len(table), bool)
         if gridded and (cloned := [name for name in outcomes if name in cells]):
             # Each column has had its gaps dealt out anew. One that had none in the listed rows must have none again.

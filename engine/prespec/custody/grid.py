@@ -74,8 +74,11 @@ def full_grid(table: Table, dataset: Dataset, handlings: Mapping[str, Handling],
                 return Coded(np.where(source < 0, -1, values.codes[source]).astype(np.int32), values.levels)
             return np.where(source < 0, np.nan, values[source])
         if handlings[name].action == "alias" and count(table, [name]) == len(table) and present(values).all():
-            numbers = rng.permutation(size)
-            return Coded.of(list(map(str, numbers))) if isinstance(values, Coded) else numbers.astype(np.float64)
+            # It numbers the rows. An absent row needs a name too, and once aliased it looks like any other.
+            if isinstance(values, Coded):
+                names = values.tolist()
+                return Coded.of([names[row] if row >= 0 else f"(absent {at})" for at, row in enumerate(source)])
+            return np.where(source < 0, values.max() + 1 + np.arange(size), values[source])
         return values[rng.integers(len(table), size=size)]
 
     return Table({name: laid(name, values) for name, values in table.columns.items()})

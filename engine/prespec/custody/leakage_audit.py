@@ -84,9 +84,9 @@ def _concerns(how: Handling, real: Values, clone: Values) -> Iterator[tuple[Grad
         yield "high" if visible else "medium", "a label occurs in one row only"
     if role == "outcome" and how.action == "keep":
         yield "high", "the real outcome is kept"
-    if how.redrawn and counts is None:
-        if (grade := found_anywhere(_numbers(real), _numbers(clone)).grade(0.1, 0.5)) != "low":
-            yield grade, "real values appear in it, more often than by chance"
+    numbers = how.redrawn and counts is None
+    if numbers and (grade := found_anywhere(_numbers(real), _numbers(clone)).grade(0.1, 0.5)) != "low":
+        yield grade, "real values appear in it, more often than by chance"
     if how.redrawn:
         same = same_row(_numbers(real), _numbers(clone))
         if same.beyond(
