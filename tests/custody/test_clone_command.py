@@ -296,3 +296,17 @@ def test_sealed_labels_that_a_ranking_reads_by_name_must_be_shown_on_purpose(tmp
     tables = (pd.read_csv(study.root / name) for name in ("effects.csv", "clone.csv"))
     real, made = (table.groupby("feature").estimate.mean() for table in tables)
     assert abs(real.corr(made)) < 0.4  # 5 standard errors
+
+
+@pytest.mark.parametrize("keep", ["none", "design", "all"])
+def test_a_rare_feature_stays_covered_and_a_samples_covariate_stays_the_samples(study, keep):
+    real = pd.read_csv(study.root / "data.csv")
+    real["age"] = 40.125 + 1.37 * (real.index % 16)
+    real[(real.gene != "G4") | (real.index % 16 < 2)].to_csv(study.root / "data.csv", index=False)
+    study.edit("      value: outcome", "      value: outcome\n      age: covariate")
+    assert clone(study, "--keep", keep, "--seed", 1, dataset="serum").code == 0
+    rows = cloned(study)
+    rare = rows[rows.gene == "G4"].value
+    assert len(rare) == 2
+    assert not rare.isin(real.value).any()
+    assert (rows.groupby("sample").age.nunique() == 1).all()

@@ -12,7 +12,7 @@ from prespec.stats.cloning.cells import FLOOR
 from prespec.stats.cloning.cloner import Cloner, Keep, Ladder, clone_features, clone_labels, prepare_clone
 from prespec.stats.projection import Codes
 from prespec.tables.declarations import Dataset
-from prespec.tables.table import Coded, Mask, Table, Values, present
+from prespec.tables.table import Coded, Mask, Numbers, Table, Values, present
 
 
 @dataclass(frozen=True)
@@ -83,17 +83,7 @@ class Drawing:
             if isinstance(values, Coded) or not how.measured:
                 cells[name] = self._other(table, name)
                 continue
-            cells[name] = clone_features(
-                values,
-                features,
-                treatments=_codes(table, self.treatments),
-                design=_codes(table, self.design),
-                keep=self.keep,
-                ladder=self.ladder,
-                classes={key: c.design_class for key, c in self.dataset.declared.items() if c.design_class},
-                bounds=how.column.range or (None, None),
-                rng=self.rng,
-            )
+            cells[name] = self._by_feature(table, name, features)
             fullest = features == np.bincount(features, present(values)).argmax()
             if cloner is None and present(values)[fullest].sum() >= FLOOR:
                 cloner = self._prepare(table.take(fullest), [name])
@@ -108,6 +98,33 @@ class Drawing:
                     donors = self.rng.choice(np.flatnonzero(has), len(table))
                     cells[name] = cells[name][np.where(written & ~has, donors, np.arange(len(table)))]
         return Drawn(table, Table(cells), written, self._strata(table, cloner, by), cloner)
+
+    def _by_feature(self, table: Table, name: str, features: Codes) -> Numbers:
+        """A feature too rare to clone from its own values borrows cloned ones, so that it is still covered."""
+        values, declared = table.numbers(name), self.dataset.declared
+
+        def within(features: Codes) -> Numbers:
+            return clone_features(
+                values,
+                features,
+                treatments=_codes(table, self.treatments),
+                design=_codes(table, self.design),
+                keep=self.keep,
+                ladder=self.ladder,
+                classes={key: column.design_class for key, column in declared.items() if column.design_class},
+                bounds=declared[name].range or (None, None),
+                rng=self.rng,
+            )
+
+        clone, observed = within(features), present(values)
+        rare = np.bincount(features, observed)[features] < FLOOR
+        if (rare & observed).any():
+            if self.keep != "all":
+                dealt = np.argsort(features + self.rng.random(len(features)))
+                observed[np.argsort(features, kind="stable")] = observed[dealt]
+            donors = within(np.zeros_like(features)) if rare.all() else clone
+            clone[rare & observed] = self.rng.choice(donors[present(donors)], (rare & observed).sum())
+        return clone
 
     def _prepare(self, table: Table, names: list[str]) -> Cloner:
         declared = self.dataset.declared

@@ -78,7 +78,7 @@ def full_grid(table: Table, dataset: Dataset, handlings: Mapping[str, Handling],
             if isinstance(values, Coded):
                 names = values.tolist()
                 return Coded.of([names[row] if row >= 0 else f"(absent {at})" for at, row in enumerate(source)])
-            return np.where(source < 0, values.max() + 1 + np.arange(size), values[source])
+            return np.where(source < 0, float(values.max()) + 1 + np.arange(size), values[source]).astype(np.float64)
         return values[rng.integers(len(table), size=size)]
 
     return Table({name: laid(name, values) for name, values in table.columns.items()})
