@@ -5,7 +5,7 @@ only when there are data, holds `compute(options, inputs) -> Computed`.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field
 
+from prespec.errors import Place
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import Statistic
@@ -56,6 +57,15 @@ class Inputs:
     panels: Panels
     rng: "Generator"
     """This analysis's own stream."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Its frozen files, by their dotted place in its options."""
+
+
+@dataclass(frozen=True)
+class FrozenFile:
+    path: str
+    freeze: Callable[[bytes, str], bytes]
+    """From the file's bytes and name to the copy that a lock keeps. Raises `DataError`."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +105,16 @@ class Analysis(Model):
         """What it adds to its datasets' `integrity` gates."""
         return []
 
-    def ranges(self) -> dict[tuple[str, str], tuple[float, float]]:
+    def ranges(self) -> dict[tuple[str, str], Range]:
         """The range that it needs of a (dataset, column). It is written into the lock where none is declared."""
+        return {}
+
+    def files(self) -> dict[Place, FrozenFile]:
+        """The files that its options name, by their place in the options."""
+        return {}
+
+    def restated(self) -> dict[str, list[str]]:
+        """Options that `diff` compares as these canonical lines, and not key by key."""
         return {}
 
     def gates(self) -> dict[str, Gate]:

@@ -58,7 +58,7 @@ def evaluate(plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet
         for name, analysis in sorted(plan.spec.analyses.items()):
             progress(f"running the analysis {name}")
             rng = np.random.default_rng(np.random.SeedSequence(plan.spec.seed, spawn_key=(stream_key(name),)))
-            computed[name] = analysis.compute(Inputs(rows, plan.spec.datasets, plan.panels, rng))
+            computed[name] = analysis.compute(Inputs(rows, plan.spec.datasets, plan.panels, rng, plan.files_of(name)))
             analyses[name] = _recorded(analysis.kind, plan.offers[name], computed[name])
     mc_errors = {
         Reference(name, statistic, field): error

@@ -21,6 +21,10 @@ Panels = Mapping[str, FrozenPanel]
 class Gate(Model):
     dataset: Identifier = Field("", description="The dataset to check. May be left out where there is one.")
 
+    def with_files(self, files: Mapping[str, bytes]) -> Self:
+        """An analysis's own gate is offered the files that the analysis froze."""
+        return self
+
     def resolve(self, scope: Scope) -> Self:
         """Fill in what was left out, and report names that do not exist and demands that cannot be met."""
         return self

@@ -71,13 +71,33 @@ def _spec_changes(old: Plan, new: Plan) -> Iterator[Found]:
         yield Found(("gates", now), "neutral", f"Gate {was} renamed to {now}")
     kept = sorted(old.spec.gates.keys() & new.spec.gates.keys())
     yield from (_gate_change(old, new, name) for name in kept if old.spec.gates[name] != new.spec.gates[name])
-    handled = {*kept, *renamed, *renamed.values()}
+    restated = dict(_restated_changes(old, new))
+    yield from filter(None, restated.values())
+    if old.spec.priors != new.spec.priors and not any(restated.values()):
+        yield Found(("priors",), "neutral", "The priors are written differently, and no analysis's prior changed by it")
+    handled: set[Place] = {
+        ("decision",),
+        ("priors",),
+        *restated,
+        *(("gates", name) for name in (*kept, *renamed, *renamed.values())),
+    }
     for place, before, after in differences(old.spec, new.spec):
-        if place[0] == "decision" or (place[0] == "gates" and place[1] in handled):
+        if any(place[:length] in handled for length in (1, 2, 3)):
             continue
         whole = isinstance(before, Model) or isinstance(after, Model)
         found = _part_change(place, before, after) if whole else _option_change(old, new, place, before, after)
         yield _in_context(found, old, new, before, after)
+
+
+def _restated_changes(old: Plan, new: Plan) -> Iterator[tuple[Place, Found | None]]:
+    """Each option that is compared in canonical form, with its change if it has one."""
+    for name in sorted(old.spec.analyses.keys() & new.spec.analyses.keys()):
+        was, now = old.spec.analyses[name].restated(), new.spec.analyses[name].restated()
+        for option in sorted(was.keys() & now.keys()):
+            place, pair = ("analyses", name, option), (was[option], now[option])
+            gone, come = ("; ".join(line for line in one if line not in other) for one, other in (pair, pair[::-1]))
+            sentence = f"The {option} of analysis {name} changed from {gone or 'nothing'} to {come or 'nothing'}"
+            yield place, Found(place, "unknown", sentence) if gone or come else None
 
 
 def _gate_change(old: Plan, new: Plan, name: str) -> Found:

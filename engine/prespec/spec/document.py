@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prespec.analyses.base import Analysis
+from prespec.analyses.priors import Prior
 from prespec.analyses.registry import ANALYSES
 from prespec.gates.base import Gate
 from prespec.gates.registry import GATES
@@ -90,6 +91,7 @@ class Spec(Model):
     documents: Documents = Field(
         default_factory=dict, description="Other files to freeze: a list, or a mapping by name."
     )
+    priors: dict[Slug, Prior] = Field(default_factory=dict, description="Prior trees for variances, by name.")
     gates: dict[Slug, Annotated[Gate, GATES]] = Field(
         default_factory=dict, description="Preconditions, by name. If any fails, no analysis starts."
     )
@@ -118,5 +120,8 @@ class Spec(Model):
     def path_of(self, key: str) -> str:
         """The file of an input such as `panels.top20`."""
         section, _, name = key.partition(".")
+        if section == "analyses":
+            name, _, place = name.partition(".")
+            return self.analyses[name].files()[tuple(place.split("."))].path
         part: Dataset | Panel | Document = getattr(self, section)[name]
         return part.path

@@ -19,6 +19,9 @@ def input_changes(old: Frozen, new: Frozen) -> Iterator[Found]:
             yield from _panel_changes(name, old.plan.panels[name], new.plan.panels[name])
         elif section == "datasets":
             yield Found((section, name), "unknown", f"Open dataset {name} changed: {_lines(before, after, 'row')}")
+        elif section == "analyses":
+            place = tuple(key.split("."))
+            yield Found(place, "unknown", f"The {place[-1]} of {place[-2]} changed: {_lines(before, after, 'row')}")
         else:
             extent = "" if b"\0" in before + after else f": {_lines(before, after, 'line')}"
             yield Found((section, name), "neutral", f"Document {name} changed{extent}")

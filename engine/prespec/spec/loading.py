@@ -6,12 +6,12 @@ Each stage reports all its mistakes at once. No sealed dataset is read.
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from prespec.errors import ChangedError, DataError, Diagnostic, SpecError
+from prespec.errors import ChangedError, DataError, Diagnostic, SpecError, dotted
 from prespec.records.base import digest_of, schema_fault, short
 from prespec.records.locks import StoredLock
 from prespec.records.project import Project
@@ -75,21 +75,27 @@ def load_files(files: Files, shown: str, *, replaced: Iterable[str] = ()) -> Dra
     reader = _FrozenReader(files, spec)
     panels, inputs = {}, {}
     for name, panel in spec.panels.items():
-        with reader.reporting("panels", name):
+        with reader.reporting("panels", name, "path"):
             panels[name] = read_panel(reader.read(f"panels.{name}", panel.path), name=panel.path)
             inputs[f"panels.{name}"] = freeze_panel(panels[name])
     for name, document in spec.documents.items():
-        with reader.reporting("documents", name):
+        with reader.reporting("documents", name, "path"):
             inputs[f"documents.{name}"] = freeze_document(reader.read(f"documents.{name}", document.path))
     if len(panels) < len(spec.panels):
         raise _refusal(source, reader.found)
 
     plan, found = resolve(spec, panels)
-    for name, dataset in spec.datasets.items():
+    plan = replace(plan, files=inputs)
+    for name, analysis in spec.analyses.items():
+        for place, file in analysis.files().items():
+            with reader.reporting("analyses", name, *place):
+                key = dotted(("analyses", name, *place))
+                inputs[key] = file.freeze(reader.read(key, file.path), file.path)
+    for name, dataset in plan.spec.datasets.items():
         if not dataset.sealed and name not in replaced:
             from prespec.tables.reading import read_table
 
-            with reader.reporting("datasets", name):
+            with reader.reporting("datasets", name, "path"):
                 content = reader.read(f"datasets.{name}", dataset.path)
                 check_pin(content, reader.originals[f"datasets.{name}"], dataset.sha256, dataset.path)
                 table, _ = read_table(content, dataset.declared, name=dataset.path, spellings=plan.spellings(name))
@@ -107,7 +113,7 @@ def load_lock(stored: StoredLock) -> Frozen:
     try:
         spec = Spec.model_validate(stored.record.spec)
         panels = {name: thaw_panel(stored.inputs[f"panels.{name}"]) for name in spec.panels}
-        return Frozen(Plan(spec, panels), stored.inputs)
+        return Frozen(Plan(spec, panels, stored.inputs), stored.inputs)
     except (ValueError, KeyError, TypeError):
         raise ChangedError(f"lock {short(stored.digest)} does not hold a valid spec") from None
 
@@ -129,11 +135,11 @@ class _FrozenReader:
         self.found: list[Diagnostic] = []
 
     @contextmanager
-    def reporting(self, *place: str) -> Iterator[None]:
+    def reporting(self, *place: str | int) -> Iterator[None]:
         try:
             yield
         except DataError as error:
-            self.found.append(Diagnostic("S201", error.message, (*place, "path"), error.help))
+            self.found.append(Diagnostic("S201", error.message, place, error.help))
 
     def read(self, key: str, written: str) -> bytes:
         self._refuse(

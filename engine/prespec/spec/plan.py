@@ -1,7 +1,7 @@
 """A resolved spec with its frozen panels: all that is needed to evaluate it, once there are data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from prespec.analyses.base import Offer
@@ -17,6 +17,12 @@ from prespec.tables.panels import FrozenPanel
 class Plan:
     spec: Spec
     panels: Mapping[str, FrozenPanel]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """The frozen inputs, of which the analyses' own files are used."""
+
+    def files_of(self, analysis: str) -> dict[str, bytes]:
+        start = f"analyses.{analysis}."
+        return {key.removeprefix(start): content for key, content in self.files.items() if key.startswith(start)}
 
     @cached_property
     def gates(self) -> dict[str, Gate]:
@@ -28,7 +34,7 @@ class Plan:
                 gates[f"{name}.levels"] = Levels(dataset=name, columns=levels)
         gates |= sorted(self.spec.gates.items())
         for name, analysis in sorted(self.spec.analyses.items()):
-            gates |= {f"{name}.{own}": gate for own, gate in analysis.gates().items()}
+            gates |= {f"{name}.{own}": gate.with_files(self.files_of(name)) for own, gate in analysis.gates().items()}
         return gates
 
     def _integrity(self, name: str) -> Integrity:

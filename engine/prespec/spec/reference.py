@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from prespec.analyses.priors import Prior, VariancePrior, WeightPrior
 from prespec.analyses.registry import ANALYSES
 from prespec.gates.registry import GATES
 from prespec.spec.document import Amends, Decision, Document, Spec
@@ -30,6 +31,9 @@ def reference_page() -> str:
         "`datasets.NAME.column_sets.NAME`": ColumnSet,
         "`panels.NAME`": Panel,
         "`documents.NAME`": Document,
+        "`priors.NAME`": Prior,
+        "`priors.NAME.weights.SPLIT`": WeightPrior,
+        "`priors.NAME.variances.ROOT`": VariancePrior,
         **{f"Gate `{kind}`": GATES.model(kind) for kind in sorted(GATES.homes)},
         **{f"Analysis [`{kind}`](kinds/{kind}.md)": ANALYSES.model(kind) for kind in sorted(ANALYSES.homes)},
         "`decision`": Decision,

@@ -16,7 +16,7 @@ from prespec.tables.scope import Scope, UnresolvedError
 
 def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[Diagnostic]]:
     """The plan is usable only if no diagnostic is an error. Resolving a resolved spec changes nothing."""
-    whole, found = Scope(spec.datasets, panels), []
+    whole, found = Scope(spec.datasets, panels, spec.priors), []
     gates, analyses = {}, {}
     for name, gate in spec.gates.items():
         scope = whole.at("gates", name)

@@ -73,6 +73,8 @@ def same_column(name: str, one: Data, other: Data) -> bool:
     """Whether both tables have this column, stored alike and equal in every row."""
     if name not in one or name not in other:
         return False
+    if one[name] is other[name]:
+        return True
     (left, gaps), (right, other_gaps) = _read(name, one[name]), _read(name, other[name])
     # A plain list has no stored kind, and text has several.
     stored = (column.dtype.kind for column in (one[name], other[name]) if hasattr(column, "dtype"))

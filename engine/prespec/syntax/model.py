@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError, core_schema
 
-from prespec.errors import ParseError, PrespecError
+from prespec.errors import PrespecError
 
 MAX_INTEGER = 2**53 - 1  # the largest that canonical JSON can hold
 MAX_REPLICATES = 10_000_000
@@ -117,10 +117,7 @@ def parsed_from(parse: Callable[[str], object], noun: str) -> GetPydanticSchema:
     def validate(given: object) -> object:
         if not isinstance(given, str):
             raise invalid(f"a {noun} must be text", "text that holds `: `, or starts with a bracket, needs quotes")
-        try:
-            return parse(given)
-        except ParseError as error:
-            raise invalid(error.message, error.help, offset=error.offset) from None
+        return as_validator(parse)(given)
 
     dump = core_schema.plain_serializer_function_ser_schema(lambda parsed: str(parsed))
     return GetPydanticSchema(
@@ -136,7 +133,7 @@ def as_validator(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
         try:
             return check(given)
         except PrespecError as error:
-            raise invalid(error.message, error.help) from None
+            raise invalid(error.message, error.help, offset=getattr(error, "offset", 0)) from None
 
     return validate
 

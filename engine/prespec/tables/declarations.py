@@ -1,5 +1,6 @@
 """How a spec declares its datasets and panels. Types are declared or follow from the role, never guessed."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from prespec.errors import suggestion
 from prespec.syntax.direction import Easier, Neutral
 from prespec.syntax.model import Digest, FilePath, Identifier, Labels, LabelSet, Model, Null, Text, invalid
+from prespec.syntax.proving import Range
 
 Role = Literal["outcome", "treatment", "design", "covariate", "feature", "id", "date", "text"]
 ColumnType = Literal["label", "number", "integer", "boolean", "date"]
@@ -136,12 +138,17 @@ class Dataset(Model):
         in_sets = {name: group for group in self.column_sets.values() for name in group.columns}
         return dict(sorted({**self.columns, **in_sets}.items()))
 
-    def with_range(self, name: str, bounds: tuple[float, float]) -> Self:
+    def with_range(self, name: str, needed: Range) -> Self:
         """The same, but that a column with no range has this one. So has the rest of its set, if it is in one."""
         sets = (("column_sets", key) for key, group in self.column_sets.items() if name in group.columns)
         field, key = next(sets, ("columns", name))
         parts = getattr(self, field)
-        ranged = parts[key].model_copy(update={"range": parts[key].range or tuple(map(float, bounds))})
+        if not (column := parts[key]).numeric:
+            return self
+        ends = tuple(float(end) if math.isfinite(end) else None for end in (needed.low, needed.high))
+        ranged = column.model_copy(
+            update={"range": column.range or ends, "type": "integer" if needed.whole else column.type}
+        )
         return self.model_copy(update={field: {**parts, key: ranged}})
 
     def with_role(self, role: Role) -> list[str]:

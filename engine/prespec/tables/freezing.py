@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
-def _freeze(columns: Mapping[str, Sequence[Any]]) -> bytes:
+def freeze_columns(columns: Mapping[str, Sequence[Any]]) -> bytes:
     rows = ",\n".join(map(_encode, zip(*columns.values(), strict=True)))
     return f'{{"columns":{_encode(list(columns))},"rows":[\n{rows}\n]}}\n'.encode()
 
@@ -34,7 +34,7 @@ def thaw(content: bytes) -> dict[str, tuple[Any, ...]]:
 
 def freeze_panel(panel: FrozenPanel) -> bytes:
     weights = {} if panel.weights is None else {"rank_weight": panel.weights}
-    return _freeze({"feature": panel.features, "frozen_direction": panel.directions, **weights})
+    return freeze_columns({"feature": panel.features, "frozen_direction": panel.directions, **weights})
 
 
 def thaw_panel(content: bytes) -> FrozenPanel:
@@ -46,7 +46,7 @@ def freeze_dataset(table: "Table", dataset: Dataset) -> bytes:
     from prespec.tables.ordering import in_canonical_order
 
     ordered = in_canonical_order(table, dataset)
-    return _freeze({name: ordered.cells(name) for name in dataset.declared})
+    return freeze_columns({name: ordered.cells(name) for name in dataset.declared})
 
 
 def thaw_dataset(content: bytes, dataset: Dataset) -> "Table":

@@ -20,6 +20,7 @@ class UnresolvedError(Exception):
 class Scope:
     datasets: Mapping[str, Dataset]
     panels: Mapping[str, FrozenPanel]
+    priors: Mapping[str, object] = field(default_factory=dict)
     place: Place = ()
     mistakes: list[Diagnostic] = field(default_factory=list)
 

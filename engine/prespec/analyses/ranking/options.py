@@ -22,6 +22,7 @@ from prespec.stats.ranking.settings import (
     front_components_of,
 )
 from prespec.syntax.model import Identifier, LabelSet, PositiveCount, Text, as_validator
+from prespec.syntax.proving import Range
 from prespec.tables.declarations import ColumnType
 from prespec.tables.scope import LABEL, NUMERIC, Scope
 
@@ -198,8 +199,8 @@ class Ranking(Analysis):
     def integrity(self) -> list[Integrity]:
         return [Integrity(dataset=name, keys=(KEYS[part],)) for part, name in self.inputs.items()]
 
-    def ranges(self) -> dict[tuple[str, str], tuple[float, float]]:
-        return {(self.source, "source_score"): (0, 1)} if self.source else {}
+    def ranges(self) -> dict[tuple[str, str], Range]:
+        return {(self.source, "source_score"): SHARE} if self.source else {}
 
     def named_labels(self) -> dict[tuple[str, str], tuple[str, ...]]:
         return {

@@ -152,9 +152,11 @@ def clone_fidelity(
         bounds=bounds or {},
         smooth=False,
     )
-    draws, layout = cloner.draws(rng, clones), {name: data[name] for name in allocation}
+    # A DataFrame makes a new object of a column each time, and equal objects are far quicker to compare.
+    real = {name: data[name] for name in (*allocation, *drawn)}
+    draws, layout = cloner.draws(rng, clones), {name: real[name] for name in allocation}
     fidelity = judge_clones(
-        data,
+        real,
         [layout | {name: values[index] for name, values in draws.items()} for index in range(clones)],
         response,
         model,
