@@ -18,7 +18,7 @@ EXPECTED = FrozenPanel(("TP53", "NA", "Sérpina"), (1, -1, 1), (2.5, 1, 0.25))
     "content",
     [
         CLEAN.encode(),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         ("Panel\n\n" + CLEAN).replace(",", ";").replace(".", ",").replace("\n", ";\r\n").encode("cp1252"),
         CLEAN.replace(",", " \t").replace("-", "\u2212").replace("rank_weight", "Rank Weight").encode("utf-16"),
     ],

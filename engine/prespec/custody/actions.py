@@ -62,7 +62,7 @@ def plan_actions(plan: Plan, name: str, asked: Mapping[str, str]) -> dict[str, H
     for key, column in declared.items():
         personal, keyed = _is_personal(key), key in dataset.key
         action = asked.get(key, _default(column, personal=personal, keyed=keyed))
-        if key in by_name and key not in asked and not column.levels:
+        if key in by_name and key not in asked and column.type == "label" and not column.levels:
             action = "keep"
             if dataset.sealed:
                 faults.append(

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from prespec.lazy import on_demand
 
 if TYPE_CHECKING:
+    from prespec.stats.cloning.cloner import prepare_clone
+    from prespec.stats.cloning.fidelity import clone_fidelity, judge_clones
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
@@ -27,6 +29,9 @@ _HOMES = {
     "auroc_permutation_test": "roc",
     "average_precision": "metrics",
     "comparator_scores": "ranking.comparators",
+    "clone_fidelity": "cloning.fidelity",
+    "judge_clones": "cloning.fidelity",
+    "prepare_clone": "cloning.cloner",
     "evaluate_methods": "metrics",
     "feature_replication": "panel",
     "freeze_panel": "ranking.candidates",
@@ -53,10 +58,12 @@ __all__ = [
     "auroc_bootstrap",
     "auroc_permutation_test",
     "average_precision",
+    "clone_fidelity",
     "comparator_scores",
     "evaluate_methods",
     "feature_replication",
     "freeze_panel",
+    "judge_clones",
     "leave_one_cohort_out",
     "moderated_t",
     "multiblock_plsda",
@@ -64,6 +71,7 @@ __all__ = [
     "panel_audit",
     "panel_score",
     "pareto_fronts",
+    "prepare_clone",
     "rank_candidates",
     "rescore",
     "roc_curve",
