@@ -97,7 +97,7 @@ def _row_factors(parts: Sequence[Component], rows: int) -> dict[str, Floats]:
             for code, n in zip(codes, counts, strict=True)
         ]
     )
-    # The rank is judged on indicators of unit length, which neither imbalance nor a smooth effect makes ill-conditioned.
+    # The rank is judged on indicators of unit length, so that neither imbalance nor smoothness can blur it.
     lengths = np.sqrt(np.concatenate(counts))
     values, vectors = np.linalg.eigh(cross / np.outer(lengths, lengths))
     kept = values > 1e-11 * values[-1]

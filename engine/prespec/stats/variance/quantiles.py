@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri_exp
 
+from prespec.errors import UsageError
 from prespec.stats.arguments import Floats
 
 
@@ -36,7 +37,7 @@ LINE: Floats = np.concatenate([-HALF_LINE[:0:-1], HALF_LINE])
 
 _REACH = 37.0
 _TOLERANCE = 2e-8
-_MOST_PASSES = 14
+_MOST_PASSES = 18
 _GUIDE_REACH, _GUIDE_STEPS = 8, 1024
 
 
@@ -72,9 +73,9 @@ def _knots(law: Law, x: Floats) -> Floats:
 
 def _refined(law: Law, first: Floats) -> Floats:
     knots = _knots(law, first)
+    inside = np.flatnonzero(np.abs(knots[0]) <= _REACH)
+    knots = knots[:, max(inside[0] - 1, 0) : inside[-1] + 2]
     knots = knots[:, np.isfinite(knots[0])]
-    low, high = np.searchsorted(knots[0], [-_REACH, _REACH])
-    knots = knots[:, max(low - 1, 0) : high + 1]
     found, left, right = [knots], knots[:, :-1], knots[:, 1:]
     for _ in range(_MOST_PASSES):
         middle = _knots(law, (left[1] + right[1]) / 2)
@@ -85,6 +86,8 @@ def _refined(law: Law, first: Floats) -> Floats:
         if not rough.any():
             break
         left, right = np.hstack([left[:, rough], middle[:, rough]]), np.hstack([middle[:, rough], right[:, rough]])
+    else:
+        raise UsageError("this prior is too extreme for its quantiles to be computed", "use milder parameters")
     knots = np.hstack(found)
     return knots[:, np.argsort(knots[1])]
 

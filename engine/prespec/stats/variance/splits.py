@@ -93,8 +93,8 @@ class EndSplit(SplitPrior):
         if end == math.inf:
             return _LOG_2 / median
         if median / end > 0.5 + _ROUNDING:
-            limit = special.expit(_solve(lambda logit: self._distance.at(logit) - end / 2, -100, 100))
-            limit = math.floor(limit * 1e6 + 1e-6) / 1e6  # rounded so that the figure shown is allowed
+            halfway = special.expit(_solve(lambda logit: self._distance.at(logit) - end / 2, -100, 100))
+            limit = math.floor(halfway * 1e6 + 1e-6) / 1e6  # rounded so that the figure shown is allowed
             shrunk, other = split.children[::-1] if self._mirrored else split.children
             raise UsageError(
                 f"the median of `{split.key}` is out of reach on this layout: the share of `{shrunk}` can have a "
