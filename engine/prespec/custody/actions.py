@@ -78,6 +78,16 @@ def plan_actions(plan: Plan, name: str, asked: Mapping[str, str]) -> dict[str, H
     return handlings
 
 
+def personal_notes(handlings: Mapping[str, Handling], asked: Mapping[str, str]) -> list[str]:
+    """For the columns that only their names got dropped."""
+    return [
+        f"`{name}` holds placeholders, as its name suggests personal data; to override, give `--action {name}={usual}`"
+        for name, how in handlings.items()
+        if how.action == "drop" and name not in asked
+        if (usual := _default(how.column, personal=False, keyed=how.keyed)) != "drop"
+    ]
+
+
 def _is_personal(name: str) -> bool:
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return any(_PERSONAL.search(form.lower().replace(" ", "_")) for form in (name, parted))

@@ -11,6 +11,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -22,12 +23,12 @@ from prespec.audit.guarding import sealed_by
 from prespec.audit.matching import equal_lock
 from prespec.audit.progress import Progress, quiet
 from prespec.audit.stand_ins import note_explored, refuse_stand_ins
-from prespec.custody.actions import plan_actions
+from prespec.custody.actions import personal_notes, plan_actions
 from prespec.custody.aliasing import label_maps, relabel
 from prespec.custody.blindness import INFLATED, SHOWS_ALL, decisions_read, features_tell, opening_because
 from prespec.custody.clone_recipe import Cloned, CloneRecipe, fingerprint
 from prespec.custody.destinations import check_destinations, write_pair
-from prespec.custody.drawing import Drawing
+from prespec.custody.drawing import Drawing, too_sparse
 from prespec.custody.leakage_audit import Finding, LeakageAudit, audit_leakage
 from prespec.errors import DataError, UsageError, counted, suggestion
 from prespec.records.base import digest_of
@@ -120,8 +121,10 @@ def clone(
     seed = secrets.randbits(128) if seed is None else seed
     for_cells, for_labels, for_audit = np.random.default_rng(seed).spawn(3)
     pooled = declaration.long and not because and features_tell(handlings, reads)
-    drawing = Drawing(declaration, handlings, keep, ladder, pooled, for_cells)
-    drawn = drawing.draw(in_canonical_order(real, declaration))
+    personal, sparse = personal_notes(handlings, actions or {}), too_sparse(real, declaration, handlings)
+    handlings |= {name: replace(handlings[name], action="drop") for name in sparse}
+    drawing = Drawing(declaration, handlings, keep, ladder, pooled, sparse, for_cells)
+    drawn = drawing.draw(read)
     progress("auditing the clone")
     audit = audit_leakage(drawn, handlings, for_audit)
     if audit.high and not allow_high:
@@ -140,7 +143,15 @@ def clone(
         *(cloner.notes if cloner else ()),
         *(["The strata are those of the feature with the most values"] * (declaration.long and keep != "none")),
         *(["Features were cloned together, since their own levels may be the result"] * pooled),
-        *([f"{counted(len(read) - len(real), 'excluded row')} left out"] * (len(real) < len(read))),
+        *([f"{counted(drawn.left_out, 'excluded row')} left out"] * bool(drawn.left_out)),
+        *drawn.notes,
+        *(
+            f"`{name}` has too few values to hide them, so it holds placeholders"
+            if share
+            else f"`{name}` is empty, and stays so"
+            for name, share in sparse.items()
+        ),
+        *personal,
         *([INFLATED] * (keep == "all")),
     ]
     told = Cloned(

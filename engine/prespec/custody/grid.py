@@ -22,6 +22,10 @@ def groups(table: Table, columns: Iterable[str]) -> Codes:
     return np.unique(row_codes(table, columns), return_inverse=True)[1]
 
 
+def first_rows(codes: Codes) -> Codes:
+    return np.unique(codes, return_index=True)[1]
+
+
 def count(table: Table, columns: Iterable[str]) -> int:
     return len(np.unique(row_codes(table, columns)))
 
@@ -50,7 +54,7 @@ def full_grid(table: Table, dataset: Dataset, handlings: Mapping[str, Handling],
     ]
     units, features = [name for name in units if name not in assays], [*dataset.with_role("feature"), *assays]
     unit, feature = groups(table, units), groups(table, features)
-    unit_row, feature_row = (np.unique(codes, return_index=True)[1] for codes in (unit, feature))
+    unit_row, feature_row = first_rows(unit), first_rows(feature)
     cell = feature * len(unit_row) + unit
     order = np.argsort(cell, kind="stable")
     repeat = np.empty_like(cell)

@@ -76,17 +76,22 @@ def _concerns(how: Handling, real: Values, clone: Values) -> Iterator[tuple[Grad
     role, counts = how.column.role, real.counts() if isinstance(real, Coded) else None
     private = {label: rows for label, rows in (counts or {}).items() if label not in how.public}
     visible = not how.aliased and (counts is None or bool(private))
-    if how.personal and visible and how.column.type != "boolean":
+    numbers = how.redrawn and counts is None
+    personal = how.personal and visible and how.column.type != "boolean"
+    if personal and not (numbers and how.measured):
         yield "high", "its name suggests personal data, and it is not dropped or aliased"
     if role == "treatment" and visible and private:
         yield "high", "treatment labels that the spec does not declare are visible"
+    if numbers and _copied(_numbers(real), _numbers(clone), role):
+        yield "high", "it is all but a copy of the real column"
     if role == "covariate" and 1 in private.values():
         yield "high" if visible else "medium", "a label occurs in one row only"
     if role == "outcome" and how.action == "keep":
         yield "high", "the real outcome is kept"
-    numbers = how.redrawn and counts is None
     if numbers and (grade := found_anywhere(_numbers(real), _numbers(clone)).grade(0.1, 0.5)) != "low":
         yield grade, "real values appear in it, more often than by chance"
+    if personal:
+        yield "medium", "its name suggests personal data, and its level and spread are shown"
     if how.redrawn:
         same = same_row(_numbers(real), _numbers(clone))
         if same.beyond(
@@ -97,6 +102,12 @@ def _concerns(how: Handling, real: Values, clone: Values) -> Iterator[tuple[Grad
         yield "medium", "it is kept as it is"
     if not how.layout and not how.measured and (visible or how.action == "alias"):
         yield "medium", "its real values are shown, in other rows" if visible else "it shows which rows share a value"
+
+
+def _copied(real: Numbers, clone: Numbers, role: str) -> bool:
+    """An outcome with two values can follow from the effects that were asked for."""
+    same = same_row(real, clone)
+    return same.share >= 0.9 and same.beyond(0) and (role != "outcome" or len(np.unique(real[present(real)])) > 2)
 
 
 def _rows(drawn: Drawn, handlings: Mapping[str, Handling], rng: np.random.Generator) -> Iterator[tuple[Grade, str]]:
