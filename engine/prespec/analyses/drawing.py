@@ -4,6 +4,12 @@
     def tables(options, evidence: Evidence) -> Iterable[Listing]    # optional
     ROW_LEVEL = "the ROC curve"                                     # optional: what the data would add
 
+Optionally, for the plan:
+
+    def printed(options) -> str                                     # shown as it is laid out
+    def plan_figures(options, design: Design) -> Iterable[Picture | str]   # before the run; text is a remark
+    def design_columns(options) -> Mapping[str, Iterable[str]]      # by dataset: what those figures may read
+
 A figure shows no sample's name, tells nothing by colour alone, and passes users' text through `label`. Any statistic
 may be undefined. Each is a separate SVG document, the same bytes every time, so that ids cannot collide.
 """
@@ -11,7 +17,7 @@ may be undefined. Each is a separate SVG document, the same bytes every time, so
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -74,6 +80,17 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Design:
+    """What is known of the rows before the run."""
+
+    tables: Mapping[str, "Table"]
+    """Each open dataset that has `design_columns`, and those columns alone of each stand-in."""
+    datasets: Mapping[str, Dataset]
+    files: Mapping[str, bytes]
+    """The analysis's own frozen files."""
+
+
+@dataclass(frozen=True)
 class Picture:
     title: str
     caption: str
@@ -108,6 +125,26 @@ def exhibits(analysis: Analysis, evidence: Evidence) -> Exhibits:
     return Exhibits(pictures, listings, getattr(module, "ROW_LEVEL", ""))
 
 
+def _optional(analysis: Analysis, hook: str, *arguments: object) -> Any:
+    function = getattr(analysis.module("figures"), hook, None)
+    return function and function(analysis, *arguments)
+
+
+def printed(analysis: Analysis) -> str:
+    return _optional(analysis, "printed") or ""
+
+
+def design_columns(analysis: Analysis) -> Mapping[str, Iterable[str]]:
+    return _optional(analysis, "design_columns") or {}
+
+
+def plan_figures(analysis: Analysis, design: Design) -> tuple[Picture | str, ...]:
+    if not hasattr(module := analysis.module("figures"), "plan_figures"):
+        return ()
+    with styled():
+        return tuple(module.plan_figures(analysis, design))
+
+
 @contextmanager
 def styled() -> Iterator[None]:
     """Our style in place of the caller's, which is put back afterwards."""
@@ -122,6 +159,16 @@ def canvas(height: float = 3.2) -> "Axes":
     from matplotlib.figure import Figure
 
     return Figure(figsize=(WIDTH, height), layout="constrained").add_subplot()
+
+
+def multiples(count: int, columns: int = 3) -> list["Axes"]:
+    """Small plots in rows, on one figure. Give any of them to `picture`."""
+    from matplotlib.figure import Figure
+
+    columns = 2 if count == 4 else min(count, columns)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH, 0.5 + 1.15 * rows), layout="constrained")
+    return [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
 def picture(axes: "Axes", title: str, caption: str, alt: str) -> Picture:

@@ -25,7 +25,8 @@ def _screen(written: "Report") -> None:
 def report(spec: str, **options: Any) -> Any:
     """Write the plan, and any results, as one HTML file.
 
-    SPEC may be a lock's folder. After the run, --data adds the row-level figures.
+    SPEC may be a lock's folder. After the run, --data adds the row-level figures. Before it, --data gives a clone
+    or a design table, to draw the priors that depend on the layout.
     """
     from prespec.reporting.reports import report
 

@@ -1,14 +1,15 @@
 """Put a report's chapters in order: the verdict and its reason, the findings, and then what they rest on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from prespec.analyses.drawing import Design, Picture, plan_figures, printed
 from prespec.audit.replaying import Replay
 from prespec.errors import counted, joined
 from prespec.records.base import short
 from prespec.records.results import REASONS, Result, figure
 from prespec.reporting import findings, provenance
-from prespec.reporting.content import Block, Chapter, Grid, Heading, Mark, Page, Tone
+from prespec.reporting.content import Block, Chapter, Commands, Gallery, Grid, Heading, Mark, Page, Tone
 from prespec.reporting.criteria import sentence
 from prespec.reporting.subject import Subject
 from prespec.spec.plan import Plan
@@ -16,6 +17,7 @@ from prespec.spec.wording import plan_in_words
 
 if TYPE_CHECKING:
     from prespec.audit.evaluating import Evaluation
+    from prespec.tables.table import Table
 
 _UNDECIDED = {
     "draft": ("Draft", "This plan is not locked, and can still change. There are no results."),
@@ -27,7 +29,7 @@ _UNDECIDED = {
 _TONES: dict[str, Tone] = {"PASS": "yes", "FAIL": "no", "INCONCLUSIVE": "open"}
 
 
-def compose(subject: Subject, again: Replay | None) -> Page:
+def compose(subject: Subject, again: Replay | None, layouts: Mapping[str, "Table"]) -> Page:
     plan, run, warning = subject.frozen.plan, subject.run, subject.not_prespecified
     chapters: dict[str, Iterable[Block]] = {}
     if run:
@@ -40,7 +42,7 @@ def compose(subject: Subject, again: Replay | None) -> Page:
     else:
         title, reason = _UNDECIDED[subject.state]
         state = Mark(title, "open")
-        chapters |= {"The plan": _plan(plan), "History": provenance.history(subject)}
+        chapters |= {"The plan": _plan(plan, layouts), "History": provenance.history(subject)}
     chapters["Verification"] = provenance.verification(subject, again)
     chapters["Frozen panels"] = _panels(plan)
     standing = " ".join(_standing(subject, prespecified=not warning))
@@ -109,10 +111,24 @@ def _standing(subject: Subject, *, prespecified: bool) -> Iterator[str]:
             yield "The run was interrupted, and resumed on the same data."
 
 
-def _plan(plan: Plan) -> Iterator[Block]:
+def _plan(plan: Plan, layouts: Mapping[str, "Table"] | None = None) -> Iterator[Block]:
+    """Its figures are drawn only before the run, when there are `layouts`, however few."""
     for section in plan_in_words(plan):
         yield Heading(section.title)
-        yield from section.sentences
+        name = section.title.removeprefix("Analysis ")
+        if name == section.title:
+            yield from section.sentences
+            continue
+        analysis = plan.spec.analyses[name]
+        lines = tuple(printed(analysis).expandtabs(2).splitlines())
+        yield from (words for words in section.sentences if words not in map(str.strip, lines))
+        if lines:
+            yield Commands(lines)
+        if layouts is not None:
+            drawn = plan_figures(analysis, Design(layouts, plan.spec.datasets, plan.files_of(name)))
+            if pictures := tuple(part for part in drawn if isinstance(part, Picture)):
+                yield Gallery(pictures)
+            yield from (part for part in drawn if isinstance(part, str))
 
 
 def _panels(plan: Plan) -> Iterator[Block]:

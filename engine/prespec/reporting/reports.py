@@ -12,6 +12,7 @@ from prespec.errors import UsageError
 from prespec.records.base import Part
 from prespec.records.results import Reason, Verdict
 from prespec.reporting.composing import compose, compose_exploration
+from prespec.reporting.layouts import layouts
 from prespec.reporting.rendering import as_html, as_markdown
 from prespec.reporting.subject import Subject, as_draft, gather, replayed
 from prespec.spec.files import same_file
@@ -47,6 +48,9 @@ def report(
     are the files that the run claimed, and add the row-level figures. Raises `ChangedError` if a record is damaged,
     the spec differs from its lock, or the data are not those of the run.
 
+    Before the run, `data` are clones or design tables, for a plan whose figures need the layout of the rows. A sealed
+    dataset's own file is refused with `RefusedError`.
+
     With `explore` it shows what the command of that name would find, and `data` are stand-ins.
     """
     progress("checking the records")
@@ -55,14 +59,15 @@ def report(
     beside = subject.home if subject.place.is_dir() else Path(spec).parent
     file = beside / f"{name}{'-explored' * explore}.html" if out is None else Path(out)
     _spare_inputs(subject, file, data or {})
-    again = None if explore else replayed(subject, data or {}, progress)
+    again = replayed(subject, data or {}, progress) if subject.run else None
+    known = {} if explore or subject.run else layouts(subject, data or {})
     progress("drawing the report")
     markdown = file.suffix.lower() == ".md"
     if explore:
         assert isinstance(subject.frozen, Draft)
         page = compose_exploration(subject.frozen.plan, exploration(subject.frozen, data or {}, progress))
     else:
-        page = compose(subject, again)
+        page = compose(subject, again, known)
     write_export(subject.project, file, (as_markdown if markdown else as_html)(page).encode(errors="replace"))
     result = subject.run.result if subject.run else None
     return Report(

@@ -103,13 +103,17 @@ def gather(spec: PathLike) -> Subject:
     return Subject(place, project, frozen, ledger, verification, lock, open_run(project, decided) if decided else None)
 
 
+def stay_sealed(name: str) -> UsageError:
+    return UsageError(f"`{name}` has no finished run, so its data stay sealed", "leave out `--data`")
+
+
 def replayed(subject: Subject, given: Given, progress: Progress) -> "Replay | None":
     """The run again, if all its data are given or frozen in the lock. A file that was not given is never read."""
     spec, run = subject.frozen.plan.spec, subject.run
     check_names(given, spec.datasets)
     if run is None or run.result.reason == "abandoned":
         if given:
-            raise UsageError(f"`{spec.name}` has no finished run, so its data stay sealed", "leave out `--data`")
+            raise stay_sealed(spec.name)
         return None
     if frozen := sorted(given.keys() - spec.sealed.keys()):
         raise UsageError(f"dataset `{frozen[0]}` is open, so the lock's own copy is used", "leave out its `--data`")

@@ -1,0 +1,70 @@
+"""The layout of the rows, for the figures of a plan that has not run. No sealed file is parsed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prespec.analyses.drawing import design_columns
+from prespec.audit.contacts import with_witnessed
+from prespec.audit.data import DataFile, Given, check_names, fetch
+from prespec.audit.guarding import sealed_by, unopened_inputs
+from prespec.errors import RefusedError, UsageError
+from prespec.reporting.subject import Subject, stay_sealed
+from prespec.spec.loading import Draft, load
+from prespec.tables.freezing import thaw_dataset
+
+if TYPE_CHECKING:
+    from prespec.tables.table import Table
+
+
+def layouts(subject: Subject, given: Given) -> dict[str, "Table"]:
+    """The columns that the figures ask for, of each dataset that is open or has a stand-in."""
+    frozen, spec = subject.frozen, subject.frozen.plan.spec
+    check_names(given, spec.datasets)
+    wanted: dict[str, set[str]] = {}
+    for analysis in spec.analyses.values():
+        for name, columns in design_columns(analysis).items():
+            wanted.setdefault(name, set()).update(columns)
+    if given.keys() - wanted.keys():
+        raise stay_sealed(spec.name)
+    if copied := sorted(given.keys() - spec.sealed.keys()):
+        raise UsageError(f"dataset `{copied[0]}` is open, so its own rows are used", "leave out its `--data`")
+    known = sorted(name for name in wanted if name in given or name not in spec.sealed)
+    if not known:
+        return {}
+    if isinstance(frozen, Draft):
+        for key, held in unopened_inputs(frozen, subject.ledger):
+            raise _sealed(spec.path_of(key), held.holder)
+    files = _stand_ins(subject, given) if given else {}
+
+    from prespec.tables.preparing import without_excluded
+    from prespec.tables.reading import read_table
+
+    tables = {}
+    for name in known:
+        declared = {column: spec.datasets[name].declared[column] for column in sorted(wanted[name])}
+        part = spec.datasets[name].model_copy(update={"columns": declared, "column_sets": {}})
+        if file := files.get(name):
+            table, _ = read_table(file.content, declared, name=file.shown)
+        else:
+            part = spec.datasets[name]  # nothing in it is secret, so every exclusion and missing value can count
+            table = thaw_dataset(frozen.inputs[f"datasets.{name}"], part)
+        tables[name] = without_excluded(table, part)[0]
+    return tables
+
+
+def _stand_ins(subject: Subject, given: Given) -> dict[str, DataFile]:
+    if subject.place.is_dir():
+        raise UsageError("a lock's folder takes no `--data` before its run", "give the spec's file instead")
+    draft = subject.frozen if isinstance(subject.frozen, Draft) else load(subject.place)
+    ledger = with_witnessed(draft, subject.ledger)
+    files = {name: fetch(name, Path(path), str(path)) for name, path in given.items()}
+    for file in files.values():
+        if held := sealed_by(draft, ledger, file.path, file.digest):
+            raise _sealed(file.shown, held.holder)
+    return files
+
+
+def _sealed(shown: str, holder: str) -> RefusedError:
+    return RefusedError(
+        f"`{shown}` is sealed data of `{holder}`", "before the run, a layout must come from a clone or a design table"
+    )
