@@ -11,5 +11,6 @@ ANALYSES = Kinds[Analysis](
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
         "ranking": "prespec.analyses.ranking.options:Ranking",
+        "variance": "prespec.analyses.variance.options:VariancePartition",
     },
 )
