@@ -1,41 +1,80 @@
-"""A latent Gaussian model, and what the sampler needs of its likelihood."""
+"""A latent Gaussian model as the likelihoods see it, and what the sampler asks of a likelihood.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+The linear predictor is `design @ b` plus each component's effect at the row's level. The coefficients b are
+independent normals. Null directions that a component leaves free are further, hidden, columns of the design, so
+that their prior does not involve the component's variance.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from prespec.stats.arguments import Floats, Integers
+from prespec.stats.arguments import Floats
 from prespec.stats.variance.components import Component
+
+DEFAULT_SD = 1000.0
+"""Of a coefficient's normal prior, whose default mean is 0."""
 
 
 @dataclass(frozen=True, eq=False)
 class LatentModel:
-    """The fixed effects end with the components' free directions, in the components' order."""
+    """Checked data. `components` are in the order of the variances, and `size` is the trials or the exposure."""
 
-    response: Floats
-    fixed: Floats
+    response: Floats = field(repr=False)
+    fixed: Floats = field(repr=False)
+    fixed_names: Sequence[str]
     fixed_mean: Floats
     fixed_sd: Floats
-    components: tuple[Component, ...]
-    family: str
-    size: Floats
-    """Trials or exposures."""
+    components: Sequence[Component]
+    family: str = "gaussian"
+    size: Floats | None = field(default=None, repr=False)
 
+    @cached_property
+    def design(self) -> Floats:
+        """(rows, p + f): the named columns, then each component's free directions."""
+        return np.hstack([self.fixed, *(part.free[part.index] for part in self.components)])
 
-@dataclass(frozen=True, eq=False)
-class Sampled:
-    """For each row of log-variances: its marginal likelihood, or an unbiased estimate, and fixed effects to go with it."""
+    @cached_property
+    def design_mean(self) -> Floats:
+        return np.concatenate([self.fixed_mean, np.zeros(self.design.shape[1] - len(self.fixed_names))])
 
-    log_weight: Floats
-    fixed: Floats
-    effects: Callable[[Integers, np.random.Generator], list[Floats]]
-    """For some of the rows, each component's effects, without its free directions."""
+    @cached_property
+    def design_sd(self) -> Floats:
+        return np.concatenate([self.fixed_sd, np.full(self.design.shape[1] - len(self.fixed_names), DEFAULT_SD)])
+
+    def reported(self, coefficients: Floats, effects: Mapping[str, Floats]) -> tuple[Floats, dict[str, Floats]]:
+        """From (n, p + f) coefficients of `design`: the named ones, and the effects with their free parts added."""
+        start = named = len(self.fixed_names)
+        whole = {}
+        for part in self.components:
+            stop = start + part.free.shape[1]
+            whole[part.name] = effects[part.name] + coefficients[:, start:stop] @ part.free.T
+            start = stop
+        return coefficients[:, :named], whole
 
 
 class Likelihood(Protocol):
-    block: int
-    """How many rows to give `sample` at a time."""
+    """The data's density given (n, K) log-variances `theta`, with coefficients and effects integrated out.
 
-    def sample(self, log_variances: Floats, rng: np.random.Generator) -> Sampled: ...
+    Any finite `theta` may be asked for, however extreme. Where the density underflows the answer is -inf. NaN
+    means that it could not be computed, and leaves the whole posterior undefined.
+    """
+
+    def log_marginal(self, theta: Floats, rng: np.random.Generator) -> Floats:
+        """(n,) logs of the density, or of an unbiased estimate of it."""
+        ...
+
+    def sample(self, theta: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """`log_marginal`, and an (n, w) array `keep` of draws that are properly weighted by it.
+
+        The first p columns of `keep` are the named coefficients. The rest are whatever `effects` needs, such as the
+        latent values or a seed. Every row is held until the end of the run, so it should be narrow.
+        """
+        ...
+
+    def effects(self, theta: Floats, keep: Floats, rng: np.random.Generator) -> tuple[Floats, dict[str, Floats]]:
+        """For chosen rows of `theta` and `keep`, a joint draw: (n, p) coefficients and each component's (n, m)."""
+        ...
