@@ -1,34 +1,34 @@
-"""The posterior of a latent Gaussian model under a prior tree, by importance sampling in the prior's own coordinates.
+"""The posterior of a latent Gaussian model's variances, coefficients and effects, under a prior tree.
 
-There every split is a standard normal score, so the very heavy tails of PC priors are visited like any other part.
+It is the real posterior, as weighted draws, and every summary carries its Monte Carlo error. Where the diagnostics
+fail or the posterior is improper, every summary is NaN and `problem` says why.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prespec.errors import UsageError, suggestion
-from prespec.stats.arguments import Floats, as_floats, check_count
+from prespec.errors import UsageError, listed, suggestion
+from prespec.stats.arguments import Floats, as_floats, check_count, check_length
 from prespec.stats.variance.components import Component
+from prespec.stats.variance.diagnostics import effective_size
 from prespec.stats.variance.gaussian import GaussianLikelihood
-from prespec.stats.variance.joint import JointPrior, node_log_variances
-from prespec.stats.variance.model import LatentModel, Likelihood, Sampled
-from prespec.stats.variance.sampler import Mixture, adapt, effective_size, normalised, pareto_k
-from prespec.stats.variance.trees import PriorTree, prior_tree
+from prespec.stats.variance.joint import JointPrior
+from prespec.stats.variance.model import DEFAULT_SD, LatentModel, Likelihood
+from prespec.stats.variance.sampler import Run, sample_posterior
+from prespec.stats.variance.trees import FAMILIES, RESIDUAL, PriorTree, prior_tree
 
-VAGUE = (0.0, 1000.0)
-BUDGET = 60
-"""Evaluations allowed for each effective draw that is asked for."""
-MOST_PARETO_K = 0.7
+INTERCEPT = "intercept"
+
+_LARGEST = 1e40
 
 
-@dataclass(frozen=True)
-class Summary:
-    """`mc_error` is the Monte Carlo standard error of the median, and the other errors those of their namesakes."""
+class Summary(NamedTuple):
+    """`low` and `high` bound an equal-tailed interval. The errors are Monte Carlo's: `mc_error` is the median's."""
 
     mean: float
     median: float
@@ -42,65 +42,76 @@ class Summary:
     ess: float
 
 
-@dataclass(frozen=True, eq=False)
 class Posterior:
-    """Weighted draws. Unless `converged`, every summary is NaN and `problem` says why."""
+    """Draws of `log_variances` (n, K) and of `coefficients`, with `weights` that sum to 1.
 
-    prior: JointPrior
-    log_variances: Floats
-    coefficients: dict[str, Floats]
-    weights: Floats
-    ess: float
-    """The least effective sample size, over the weights themselves and every standard deviation."""
-    pareto_k: float
-    evaluations: int
-    problem: str | None
-    _model: LatentModel = field(repr=False)
-    _blocks: Sequence[Sampled] = field(repr=False)
+    `ess` is the least effective sample size over the standard deviations, the splits' weights and the coefficients.
+    `problem` is None, or a sentence that holds no value from the data.
+    """
 
-    @property
-    def converged(self) -> bool:
-        return self.problem is None
+    def __init__(self, model: LatentModel, prior: JointPrior, likelihood: Likelihood, run: Run) -> None:
+        self._model, self._likelihood, self._keep = model, likelihood, run.keep
+        self.prior = prior
+        self.problem = run.problem
+        self.converged = run.problem is None
+        self.ess, self.pareto_k, self.evaluations = run.ess, run.pareto_k, run.evaluations
+        self.log_variances, self.weights = run.log_variances, run.weights
+        self.coefficients = {name: run.keep[:, at] for at, name in enumerate(model.fixed_names)}
 
-    def summary(self, values: Floats, level: float = 0.95) -> Summary:
-        """Of any quantity, given its value in each draw. The interval is equal-tailed."""
-        if not self.converged:
-            return Summary(*[math.nan] * 10)
-        used = np.flatnonzero(self.weights)
-        order = used[np.argsort(values[used])]
-        values, weights = values[order], self.weights[order]
-        below, squares = np.cumsum(weights) - weights / 2, np.cumsum(weights**2)
+    def summary(self, values: ArrayLike, level: float = 0.95) -> Summary:
+        """Summarise one value per draw. All NaN unless the sampler converged and the values are finite.
+
+        A quantile's error is that of the distribution function there, carried through the quantile function
+        (Woodruff, 1952, Journal of the American Statistical Association 47).
+        """
+        if not 0 < level < 1:
+            raise UsageError("`level` must lie strictly between 0 and 1")
+        given = self._per_draw("values", values)
+        if not (self.converged and np.isfinite(given).all()):
+            return Summary(*[math.nan] * len(Summary._fields))
+        order = np.argsort(given, kind="stable")
+        ranked, weights = given[order], self.weights[order]
+        cdf = np.cumsum(weights) - weights / 2
         shares = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
-        # The error of the distribution function at each quantile, carried over to the quantile itself.
-        lower = np.interp(shares, below, squares)
-        doubt = np.sqrt(lower * (1 - shares) ** 2 + (squares[-1] - lower) * shares**2)
-        median, low, high = np.interp(shares, below, values).tolist()
-        errors = (np.interp(shares + 2 * doubt, below, values) - np.interp(shares - 2 * doubt, below, values)) / 4
-        mean, sd, error = _moments(values, weights)
-        return Summary(mean, median, sd, low, high, *errors.tolist(), error, (sd / error) ** 2 if error else math.inf)
+        median, low, high = np.interp(shares, cdf, ranked).tolist()
+        slack = 2 * np.linalg.norm(((cdf <= shares[:, None]) - shares[:, None]) * weights, axis=1)
+        errors = (np.interp(shares + slack, cdf, ranked) - np.interp(shares - slack, cdf, ranked)) / 4
+        mean = median + float(weights @ (ranked - median))
+        sd = math.sqrt(weights @ np.square(ranked - mean))
+        ess = float(effective_size(weights, (ranked - mean)[None] / (sd or 1))[0])
+        return Summary._make([mean, median, sd, low, high, *errors.tolist(), sd / math.sqrt(ess), ess])
 
-    def probability(self, happened: ArrayLike) -> tuple[float, float]:
-        """An event's probability and its Monte Carlo error, which is at least that of one effective draw."""
-        if not self.converged:
+    def probability(self, mask: ArrayLike) -> tuple[float, float]:
+        """The probability of an event, and its Monte Carlo error: never less than one effective draw's worth."""
+        event = self._per_draw("mask", mask)
+        if not self.converged or np.isnan(event).any():
             return math.nan, math.nan
-        mean, _, error = _moments(np.asarray(happened, np.float64), self.weights)
-        return min(mean, 1.0), max(error, 1 / self.ess)
+        if not np.isin(event, (0, 1)).all():
+            raise UsageError("`mask` must be true or false for each draw")
+        value = float(self.weights[event == 1].sum() / self.weights.sum())
+        return min(value, 1.0), math.hypot(np.linalg.norm(self.weights * (event - value)), self.weights @ self.weights)
 
-    def resample(self, count: int, rng: np.random.Generator) -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
-        """Equally weighted log-variances, coefficients and latent effects, by systematic resampling, in random order."""
-        if not self.converged:
-            raise UsageError(f"there are no draws to use. {self.problem}")
-        chosen = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + rng.random()) / count)
-        chosen, order = np.minimum(chosen, len(self.weights) - 1), rng.permutation(count)
-        starts, parts = np.cumsum([0, *(len(block.log_weight) for block in self._blocks)]), []
-        for block, start, end in zip(self._blocks, starts, starts[1:], strict=False):
-            if len(rows := chosen[(chosen >= start) & (chosen < end)] - start):
-                parts.append([block.fixed[rows], *block.effects(rows, rng)])
-        fixed, *effects = (np.concatenate(part)[order] for part in zip(*parts, strict=True))
-        start, latent = len(self.coefficients), {}
-        for part, values in zip(self._model.components, effects, strict=True):
-            latent[part.name] = values + fixed[:, start : (start := start + part.free.shape[1])] @ part.free.T
-        return self.log_variances[chosen][order], dict(zip(self.coefficients, fixed.T, strict=False)), latent
+    def resample(self, n: int, rng: np.random.Generator) -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
+        """Equally weighted log-variances (n, K), coefficients {name: (n,)} and effects {component: (n, levels)}.
+
+        Resampling is systematic, and the order random. All NaN unless the sampler converged.
+        """
+        check_count("n", n)
+        names = self._model.fixed_names
+        if self.converged:
+            edges = np.cumsum(self.weights)[:-1]
+            chosen = rng.permutation(np.searchsorted(edges, (np.arange(n) + rng.random()) / n))
+            theta = self.log_variances[chosen]
+            coefficients, effects = self._likelihood.effects(theta, self._keep[chosen], rng)
+        else:
+            theta, coefficients = np.full((n, self.prior.dimension), np.nan), np.full((n, len(names)), np.nan)
+            effects = {part.name: np.full((n, part.size), np.nan) for part in self._model.components}
+        return theta, dict(zip(names, coefficients.T, strict=True)), effects
+
+    def _per_draw(self, name: str, values: ArrayLike) -> Floats:
+        given = as_floats(name, values, 1)
+        check_length(name, len(given), len(self.weights), "draw")
+        return given
 
 
 def variance_posterior(
@@ -115,112 +126,113 @@ def variance_posterior(
     trials: ArrayLike | None = None,
     exposure: ArrayLike | None = None,
     draws: int = 4000,
+    budget: int | None = None,
     rng: np.random.Generator,
 ) -> Posterior:
-    """Sample until `draws` effective draws stand behind every standard deviation, or the budget is spent.
+    """Fit the model of Hem, Fuglstad and Riebler (2024, Journal of Statistical Software 110(3)).
 
-    `coefficients` gives normal priors as (mean, standard deviation), by default (0, 1000). The diagnostics are that
-    effective size, and the Pareto shape of the largest weights, which must be under 0.7.
+    Covariates in `fixed` enter as they are. `coefficients` gives normal priors as (mean, standard deviation), by
+    default (0, 1000). Missing values are refused. Sampling goes on until there are `draws` effective draws, or until
+    `budget` evaluations of the likelihood are spent: by default 100 per draw, and at least 200,000.
     """
     check_count("draws", draws)
+    if budget is not None:
+        check_count("budget", budget)
+    if family not in FAMILIES:
+        raise UsageError(f"there is no family `{family}`", suggestion(family, FAMILIES))
+    if not components:
+        raise UsageError("a model needs at least one component")
     tree = prior or prior_tree(None, [part.name for part in components], family=family)
-    by_name = {part.name: part for part in components}
-    if (*by_name, *["eps"] * (family == "gaussian")) != tree.components:
-        raise UsageError("the prior must be made for these components, in their order, and for this family")
-    columns = {"intercept": np.ones(len(as_floats("response", response, 1)))} if intercept else {}
-    columns |= {name: as_floats(name, values, 1) for name, values in fixed.items()}
-    model = _model(response, columns, coefficients, tuple(components), family, trials, exposure)
-    joint, centre = JointPrior(tree, components, len(model.response)), np.zeros(len(tree.components))
+    if (RESIDUAL in tree.components) != (family == "gaussian"):
+        raise UsageError(f"the prior was not made for the {family} family", f"only a gaussian model has `{RESIDUAL}`")
+    y = _column("response", response)
+    size = _size(y, family, trials, exposure)
+    names, design, mean, sd = _fixed_effects(len(y), fixed, intercept, coefficients)
+    joint = JointPrior(tree, components, len(y))
+    ordered = sorted(components, key=lambda part: tree.components.index(part.name))
+    model = LatentModel(y, design, names, mean, sd, ordered, family, size)
+
     likelihood: Likelihood
     if family == "gaussian":
-        likelihood = GaussianLikelihood(model)
-        if likelihood.perfect_fit:
-            problem = "The model fits the response exactly, so the residual variance has no proper posterior."
-            return Posterior(joint, np.empty((0, len(centre))), {}, np.empty(0), 0, math.nan, 0, problem, model, [])
-        if joint.flat is not None:
-            centre[joint.flat] = math.log(likelihood.spread)
+        likelihood = gaussian = GaussianLikelihood(model)
+        if problem := _improper(gaussian, joint) or _default_conflict(model, coefficients):
+            return Posterior(model, joint, likelihood, Run.failed(problem, joint.dimension, len(names)))
     else:
         from prespec.stats.variance.counts import CountLikelihood
 
         likelihood = CountLikelihood(model)
-
-    def evaluate(points: Floats) -> tuple[Floats, Floats, list[Sampled]]:
-        log_variances, step = joint.log_variances(points), likelihood.block
-        blocks = [likelihood.sample(log_variances[at : at + step], rng) for at in range(0, len(points), step)]
-        log_prior = -np.square(points if joint.flat is None else np.delete(points, joint.flat, axis=1)).sum(axis=1) / 2
-        return log_prior + np.concatenate([block.log_weight for block in blocks]), log_variances, blocks
-
-    with np.errstate(all="ignore"):  # far out in the tails, weights underflow to 0
-        start = Mixture(np.ones(1), centre[None], np.eye(len(centre))[None])
-        proposal, spent = adapt(lambda points: evaluate(points)[0], start, rng)
-        log_weights, log_variances, blocks = np.empty(0), np.empty((0, len(centre))), []
-        more = max(draws, 500)
-        while more > 0:
-            points = proposal.draw(more, rng)
-            log_target, drawn, sampled = evaluate(points)
-            log_weights = np.concatenate([log_weights, log_target - proposal.log_density(points)])
-            log_variances, weights = np.concatenate([log_variances, drawn]), normalised(log_weights)
-            blocks += sampled
-            ess, count = _least_ess(tree, log_variances, weights), len(weights)
-            wanted = min(int(1.03 * count * draws / max(ess, 1)), 3 * count, BUDGET * max(draws, 500))
-            more = 0 if ess >= draws else wanted - count
-        shape = pareto_k(weights)
-    problem = None
-    if ess < draws:
-        problem = f"The sampler reached only {ess:,.0f} of {draws:,} effective draws."
-    elif (
-        not shape < MOST_PARETO_K and weights.max() * ess > 20
-    ):  # a long tail of weights that are all small is harmless
-        problem = f"A few draws carry too much weight (Pareto k is {shape:.2f})."
-    values = np.concatenate([block.fixed for block in blocks])
-    named = {name: values[:, place] for place, name in enumerate(columns)}
-    return Posterior(joint, log_variances, named, weights, ess, shape, spent + count, problem, model, blocks)
+    run = sample_posterior(joint, likelihood, coefficients=len(names), draws=draws, budget=budget, rng=rng)
+    return Posterior(model, joint, likelihood, run)
 
 
-def _moments(values: Floats, weights: Floats) -> tuple[float, float, float]:
-    """The mean, the standard deviation, and the mean's Monte Carlo error by the delta method."""
-    mean = float(weights @ values)
-    squares = np.square(values - mean)
-    return mean, math.sqrt(weights @ squares), math.sqrt(weights**2 @ squares)
+def _improper(likelihood: GaussianLikelihood, prior: JointPrior) -> str | None:
+    if likelihood.saturated and prior.flat is not None:
+        return "The coefficients alone fit every row, so under Jeffreys' prior the posterior is improper."
+    # An inverse gamma on the residual alone vanishes at 0 faster than the likelihood can grow.
+    guarded = any(root.key == RESIDUAL and root.variance.prior == "invgam" for root in prior.tree.roots)
+    if likelihood.perfect_fit and not guarded:
+        return "The model fits the response exactly, so the residual variance cannot be estimated."
+    return None
 
 
-def _least_ess(tree: PriorTree, log_variances: Floats, weights: Floats) -> float:
-    used, least = weights > 0, effective_size(weights)
-    for node in node_log_variances(tree, log_variances[used]).values() if used.any() else ():
-        _, sd, error = _moments(np.exp((node - node.max()) / 2), weights[used])
-        least = min(least, (sd / error) ** 2) if error else least
-    return least
+def _default_conflict(model: LatentModel, stated: Mapping[str, tuple[float, float]]) -> str | None:
+    """A default prior is meant to be vague. If the data lie far outside it, the variances would absorb the gap."""
+    scaled = model.design * model.design_sd
+    left = model.response - model.design @ model.design_mean
+    fit = np.linalg.lstsq(scaled, left)[0]
+    ridge = np.vstack([scaled, math.sqrt(np.mean(np.square(left - scaled @ fit))) * np.eye(len(fit))])
+    scores = np.linalg.lstsq(ridge, np.pad(left, (0, len(fit))))[0]
+    far = [name for name, z in zip(model.fixed_names, scores, strict=False) if abs(z) > 10 and name not in stated]
+    if not far:
+        return None
+    return f"The data lie far outside the default prior of {listed(far)}: state a wider one, or rescale the response."
 
 
-def _model(
-    response: ArrayLike,
-    columns: Mapping[str, Floats],
-    priors: Mapping[str, tuple[float, float]],
-    components: tuple[Component, ...],
-    family: str,
-    trials: ArrayLike | None,
-    exposure: ArrayLike | None,
-) -> LatentModel:
-    values = as_floats("response", response, 1)
-    if (trials is not None) != (family == "binomial") or (exposure is not None and family != "poisson"):
-        raise UsageError("`trials` is needed for the binomial family alone, and `exposure` is for the Poisson")
-    given = exposure if trials is None else trials
-    size = np.ones(len(values)) if given is None else as_floats("trials" if exposure is None else "exposure", given, 1)
-    arrays = [values, size, *columns.values(), *(part.index for part in components)]
-    if any(len(array) != len(values) or not (np.abs(array) < 1e100).all() for array in arrays):
-        raise UsageError("every column needs one finite number for each row")
-    if family != "gaussian" and ((values < 0) | (values != np.round(values))).any():
-        raise UsageError("counts must be whole numbers, and not negative")
-    if family == "binomial" and ((values > size) | (size != np.round(size))).any():
-        raise UsageError("the trials must be whole numbers, and no fewer than the events")
-    if family == "poisson" and (size <= 0).any():
-        raise UsageError("every exposure must be positive")
-    for name, (mean, sd) in priors.items():
+def _column(name: str, values: ArrayLike, rows: int | None = None) -> Floats:
+    column = as_floats(name, values, 1).copy()
+    if rows is not None:
+        check_length(name, len(column), rows, "row")
+    if not column.size or not np.isfinite(column).all():
+        raise UsageError(f"`{name}` must be one or more finite numbers", "drop the rows with missing values")
+    if (largest := np.abs(column).max()) and not 1 / _LARGEST < largest < _LARGEST:
+        raise UsageError(f"`{name}` is on too extreme a scale", "change its units")
+    return column
+
+
+def _size(y: Floats, family: str, trials: ArrayLike | None, exposure: ArrayLike | None) -> Floats | None:
+    for name, given, owner in (("trials", trials, "binomial"), ("exposure", exposure, "poisson")):
+        if given is not None and family != owner:
+            raise UsageError(f"only the {owner} family takes `{name}`")
+    if family == "gaussian":
+        return None
+    if np.any((y < 0) | (y != np.floor(y))):
+        raise UsageError(f"a {family} response must be whole numbers, none negative")
+    if family == "poisson":
+        size = np.ones(len(y)) if exposure is None else _column("exposure", exposure, len(y))
+        if np.any(size <= 0):
+            raise UsageError("`exposure` must be positive")
+        return size
+    if trials is None:
+        raise UsageError("the binomial family needs `trials`")
+    size = _column("trials", trials, len(y))
+    if np.any((size < y) | (size != np.floor(size))):
+        raise UsageError("`trials` must be whole numbers, none less than its response")
+    return size
+
+
+def _fixed_effects(
+    rows: int, fixed: Mapping[str, ArrayLike], intercept: bool, priors: Mapping[str, tuple[float, float]]
+) -> tuple[tuple[str, ...], Floats, Floats, Floats]:
+    """Names, columns, prior means and standard deviations. Sorted, so that a mapping's order cannot matter."""
+    if INTERCEPT in fixed:
+        raise UsageError(f"a covariate may not be named `{INTERCEPT}`")
+    columns = {INTERCEPT: np.ones(rows)} if intercept else {}
+    columns |= {name: _column(name, fixed[name], rows) for name in sorted(fixed)}
+    for name, stated in priors.items():
         if name not in columns:
             raise UsageError(f"there is no coefficient `{name}`", suggestion(name, columns))
-        if not (math.isfinite(mean) and 0 < sd < math.inf):
-            raise UsageError(f"the prior of `{name}` needs a finite mean and a positive standard deviation")
-    design = np.column_stack([np.empty((len(values), 0)), *columns.values(), *(c.free[c.index] for c in components)])
-    pairs = [priors.get(name, VAGUE) for name in columns] + [VAGUE] * (design.shape[1] - len(columns))
-    means, sds = np.array(pairs, float).reshape(-1, 2).T
-    return LatentModel(values, design, means, sds, components, family, size)
+        pair = as_floats(name, stated, 1)
+        if len(pair) != 2 or not (abs(pair[0]) < _LARGEST and 1 / _LARGEST < pair[1] < _LARGEST):
+            raise UsageError(f"the prior of `{name}` must be a finite mean and a positive standard deviation")
+    mean, sd = np.array([priors.get(name, (0, DEFAULT_SD)) for name in columns], dtype=np.float64).reshape(-1, 2).T
+    return tuple(columns), np.column_stack([np.empty((rows, 0)), *columns.values()]), mean, sd

@@ -1,137 +1,269 @@
-"""Adaptive importance sampling of a density whose prior part is standard normal.
+"""The posterior of the log-variances by adaptive importance sampling.
 
-A mixture of Student densities is fitted to weighted draws, with tempered weights while they are too uneven to learn
-from (Cappé, Douc, Guillin, Marin and Robert, 2008). Those draws are then discarded, so the final ones are independent
-and exactly weighted. A share of them comes from the prior and from a widened mixture, which bounds the weights on the
-plateaus that heavy-tailed priors leave (Hesterberg, 1995).
+A mixture proposal is moved towards the posterior through tempered weights (Korba and Portier, 2022, AISTATS),
+pooling recent rounds by the balance heuristic (Cornuet, Marin, Mira and Robert, 2012, Scandinavian Journal of
+Statistics 39). It is then frozen, and only draws from the frozen proposal count. If their weights are poor they
+train a new proposal and are discarded. A share of every proposal is as wide as the prior (Hesterberg, 1995,
+Technometrics 37). No sampler can rule out a narrow mode far from everything that it tried.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from prespec.stats.arguments import Floats
+from prespec.stats.variance.diagnostics import effective_size, halves_gap, normalised, pareto_k
+from prespec.stats.variance.joint import JointPrior, node_log_variances
+from prespec.stats.variance.mixture import Mixture, fit_mixture
+from prespec.stats.variance.model import Likelihood
 
-_DEGREES = 8.0
-_DEFENCE = (0.03, 0.07)
-"""The shares of the prior and of the widened mixture."""
-_WIDENING = 1.8
-_MOST_ROUNDS = 40
-_PARTS = 4
+EVALUATIONS_PER_DRAW = 100
+"""The default budget, for each effective draw asked for and at least 2,000 of them."""
+
+_BLOCK = 1_000
+_DEFENSIVE = 0.04
+_MOST_ROUNDS = 60
+_WORST_K = 0.7
+_WORST_GAP = 4.5
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
-    shares: Floats
-    centres: Floats
-    roots: Floats
-    """Lower Cholesky factors of the scale matrices."""
+class Run:
+    """Weighted draws, which mean nothing if there is a `problem`. `keep` is the likelihood's."""
 
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        part = rng.choice(len(self.shares), count, p=self.shares / self.shares.sum())
-        noise = rng.standard_normal((count, self.centres.shape[1])) * np.sqrt(
-            _DEGREES / rng.chisquare(_DEGREES, (count, 1))
-        )
-        return np.asarray(self.centres[part] + np.einsum("nij,nj->ni", self.roots[part], noise))
+    log_variances: Floats
+    keep: Floats
+    weights: Floats
+    ess: float
+    pareto_k: float
+    evaluations: int
+    problem: str | None
 
-    def parts(self, points: Floats) -> tuple[Floats, Floats]:
-        """Each part's log share and density at each point, and the squared distances."""
-        size = points.shape[1]
-        squares = np.square(np.linalg.inv(self.roots) @ (points.T - self.centres[:, :, None])).sum(axis=1)
-        constant = (
-            math.lgamma((_DEGREES + size) / 2) - math.lgamma(_DEGREES / 2) - size / 2 * math.log(_DEGREES * math.pi)
-        )
-        scales = np.log(self.shares) - np.log(self.roots.diagonal(axis1=1, axis2=2)).sum(axis=1) + constant
-        return scales[:, None] - (_DEGREES + size) / 2 * np.log1p(squares / _DEGREES), squares
-
-    def log_density(self, points: Floats) -> Floats:
-        return _log_sum(self.parts(points)[0])
-
-    def defended(self, prior: "Mixture") -> "Mixture":
-        shares = [self.shares * (1 - sum(_DEFENCE)), prior.shares * _DEFENCE[0], self.shares * _DEFENCE[1]]
-        centres, roots = [self.centres, prior.centres, self.centres], [self.roots, prior.roots, self.roots * _WIDENING]
-        return Mixture(np.concatenate(shares), np.concatenate(centres), np.concatenate(roots))
+    @staticmethod
+    def failed(problem: str, variances: int, coefficients: int, evaluations: int = 0) -> "Run":
+        theta, keep = np.full((1, variances), np.nan), np.full((1, coefficients), np.nan)
+        return Run(theta, keep, np.ones(1), 0.0, math.nan, evaluations, problem)
 
 
-def normalised(log_weights: Floats) -> Floats:
-    """All zero if no weight is finite."""
-    usable = np.where(np.isfinite(log_weights), log_weights, -np.inf)
-    if not np.isfinite(usable.max()):
-        return np.zeros(len(usable))
-    weights = np.exp(usable - usable.max())
-    return np.asarray(weights / weights.sum())
+def sample_posterior(
+    prior: JointPrior,
+    likelihood: Likelihood,
+    *,
+    coefficients: int,
+    draws: int,
+    budget: int | None = None,
+    rng: np.random.Generator,
+) -> Run:
+    """Sample until every standard deviation, weight and coefficient has `draws` effective draws behind it.
+
+    `budget` limits the evaluations of the likelihood, adaptation included. The last block may overrun it.
+    """
+    sampler = _Sampler(prior, likelihood, coefficients, budget or EVALUATIONS_PER_DRAW * max(draws, 2_000), rng)
+    try:
+        return sampler.run(draws)
+    except _NotComputableError:
+        problem = "The likelihood could not be computed for some of the variances that the prior allows."
+        return Run.failed(problem, prior.dimension, coefficients, sampler.evaluations)
 
 
-def effective_size(weights: Floats) -> float:
-    """Kish's, of weights that add up to 1."""
-    return 1 / float(weights @ weights) if weights.any() else 0.0
+class _NotComputableError(Exception):
+    pass
 
 
-def adapt(log_target: Callable[[Floats], Floats], prior: Mixture, rng: np.random.Generator) -> tuple[Mixture, int]:
-    """A proposal for the target, and how many evaluations it took. `prior` is where the search starts."""
-    size = prior.centres.shape[1]
-    count, proposal, fitted, spent = 200 + 80 * size, prior, prior, 0
-    settled: list[tuple[Floats, Floats]] = []
-    for _ in range(_MOST_ROUNDS):
-        points = proposal.draw(count, rng)
-        log_weights, spent = log_target(points) - proposal.log_density(points), spent + count
-        weights, power = normalised(log_weights), 1.0
-        if not weights.any():
-            break
-        while effective_size(weights) < count / 8 and power > 1e-12:
-            power *= 0.7
-            weights = normalised(power * log_weights)
-        if power < 0.4:
-            settled, fitted = [], _fitted(points, weights, 1, rng)
-        else:
-            # Rounds are pooled in proportion to what each is worth.
-            settled.append((points, weights * effective_size(weights)))
-            pooled = [np.concatenate(part) for part in zip(*settled[-4:], strict=True)]
-            worth = float(pooled[1].sum())
-            fitted = _fitted(pooled[0], pooled[1] / worth, int(np.clip(worth // (25 * size), 1, _PARTS)), rng)
-            if len(settled) >= 3 and (power == 1 or len(settled) >= 8):
+class _Chart(Protocol):
+    """Coordinates to sample in, with a proposal that covers the prior in them."""
+
+    defensive: Mixture
+
+    def place(self, points: Floats) -> tuple[Floats, Floats]:
+        """The log-variances, and the prior's log density in these coordinates up to a constant."""
+        ...
+
+
+class _Scores:
+    """The prior's own coordinates, in which its heavy tails are those of a standard normal."""
+
+    def __init__(self, prior: JointPrior, level: float) -> None:
+        self._prior = prior
+        self._proper = np.array([at != prior.flat for at in range(prior.dimension)])
+        spread = np.diag(np.where(self._proper, 1.0, 3.0))
+        self.defensive = Mixture.single(np.where(self._proper, 0.0, level), spread, 10.0)
+
+    def place(self, points: Floats) -> tuple[Floats, Floats]:
+        return self._prior.log_variances(points), -np.square(points[:, self._proper]).sum(axis=1) / 2
+
+
+class _Ratios:
+    """The best known log-variance, and the others' differences from it with their tails drawn in by asinh.
+
+    Data that fix one variance and leave another vague make a thin curved ridge of the prior's coordinates. Here
+    it is straight.
+    """
+
+    def __init__(self, prior: JointPrior, theta: Floats, weights: Floats) -> None:
+        self._prior = prior
+        low, self._centre, high = np.quantile(theta, [0.1, 0.5, 0.9], axis=0, weights=weights, method="inverted_cdf")
+        self._anchor = int(np.argmin(high - low))
+        self._others = np.arange(prior.dimension) != self._anchor
+        self.defensive = Mixture.single(np.zeros(prior.dimension), 2 * np.eye(prior.dimension), 4.0)
+
+    def locate(self, theta: Floats) -> Floats:
+        moved = theta - self._centre
+        return np.where(self._others, np.arcsinh((moved - moved[:, [self._anchor]]) / 2), moved)
+
+    def place(self, points: Floats) -> tuple[Floats, Floats]:
+        inside = np.clip(points, -20, 20)
+        theta = self._centre + inside[:, [self._anchor]] + 2 * np.sinh(inside) * self._others
+        density = self._prior.log_density(theta) + np.log(np.cosh(inside)) @ self._others
+        return theta, np.where((inside == points).all(axis=1), density, -np.inf)
+
+
+class _Batch(NamedTuple):
+    points: Floats
+    theta: Floats
+    keep: Floats
+    log_target: Floats
+    log_weights: Floats
+
+
+class _Sampler:
+    def __init__(
+        self, prior: JointPrior, likelihood: Likelihood, coefficients: int, budget: int, rng: np.random.Generator
+    ) -> None:
+        self._prior, self._likelihood, self._coefficients = prior, likelihood, coefficients
+        self._budget, self._rng = budget, rng
+        self._round = max(400, 10 * prior.dimension * (prior.dimension + 3))
+        self.evaluations = 0
+
+    def run(self, draws: int) -> Run:
+        chart: _Chart
+        chart, proposal = self._start()
+        proposal = self._adapt(chart, proposal)
+        batch = self._draw(chart, proposal, _BLOCK)
+        if _kish(batch.log_weights) < 0.25 * _BLOCK and self._prior.dimension > 1:
+            weights = _tempered(batch.log_weights, self._round / 4)[0]
+            ratios = _Ratios(self._prior, batch.theta, weights)
+            rival = self._adapt(ratios, self._fit(ratios, ratios.locate(batch.theta), weights))
+            if _kish(self._draw(ratios, rival, _BLOCK).log_weights) > 1.5 * _kish(batch.log_weights):
+                chart, proposal = ratios, rival
+            batch = self._draw(chart, proposal, _BLOCK)
+
+        patience = 2.5 * max(draws, _BLOCK)
+        while True:
+            run = self._judge(batch, draws)
+            if run.problem is None or self.evaluations >= self._budget:
+                return run
+            n = len(batch.points)
+            needed = n * draws / max(run.ess, 1)
+            slow = n >= patience / 3 and needed > n + patience
+            if (slow or (n >= patience and run.ess >= draws)) and self.evaluations + 2 * patience < self._budget:
+                proposal = self._fit(chart, batch.points, _tempered(batch.log_weights, n / 20)[0])
+                batch = self._draw(chart, proposal, _BLOCK)
+                patience *= 2
+            else:
+                more = min(max(1.03 * needed - n, n / 10, 200), 2 * n, self._budget - self.evaluations)
+                batch = _joined([batch, self._draw(chart, proposal, int(more))])
+
+    def _start(self) -> tuple[_Scores, Mixture]:
+        """Scan the roots' common scale, since the data may lie far out in the prior, and start at every peak."""
+        prior = self._prior
+        flat = prior.flat is not None
+        line = np.arange(-240.0, 240, 3) if flat else np.sinh(np.linspace(-4.3, 9, 80))
+        points = np.zeros((len(line), prior.dimension))
+        points[:, : len(prior.tree.roots)] = line[:, None]
+        heights = self._evaluate(_Scores(prior, 0.0), points)[2]
+        best = int(np.argmax(heights))
+        chart = _Scores(prior, line[best])
+        around = np.pad(heights, 1, constant_values=-np.inf)
+        peaks = np.flatnonzero((heights > around[:-2]) & (heights >= around[2:]))
+        proposal = chart.defensive
+        for count, at in enumerate(peaks[np.argsort(-heights[peaks])[:3]]):
+            spread = np.ones(prior.dimension)
+            spread[: len(prior.tree.roots)] = 1.5 if flat else 1 + abs(line[at]) / 3
+            proposal = proposal.blended(Mixture.single(points[at], np.diag(spread), 5.0), 0.6 / (1 + 2 * count))
+        return chart, proposal
+
+    def _adapt(self, chart: _Chart, proposal: Mixture) -> Mixture:
+        """Refit until the pooled weights have needed no tempering three times."""
+        recent: list[tuple[Mixture, _Batch]] = []
+        settled, stop = 0, self.evaluations + self._budget / 4
+        for _ in range(_MOST_ROUNDS):
+            recent = [*recent[-3:], (proposal, self._draw(chart, proposal, self._round))]
+            pool = _joined([batch for _, batch in recent])
+            density = np.logaddexp.reduce([used.log_density(pool.points) for used, _ in recent], axis=0)
+            weights, power = _tempered(pool.log_target - density, self._round / 3)
+            proposal = self._fit(chart, pool.points, weights)
+            settled += power == 1
+            if settled == 3 or self.evaluations >= stop:
                 break
-        proposal = fitted.defended(prior) if settled else fitted
-    return fitted.defended(prior), spent
+        return proposal
 
+    def _fit(self, chart: _Chart, points: Floats, weights: Floats) -> Mixture:
+        return fit_mixture(points, weights, self._rng).blended(chart.defensive, _DEFENSIVE)
 
-def _fitted(points: Floats, weights: Floats, parts: int, rng: np.random.Generator) -> Mixture:
-    """By weighted expectation-maximisation, with each scale matrix shrunk a little towards the overall one."""
-    size, mean, prior_share = points.shape[1], weights @ points, 3 * points.shape[1] / effective_size(weights)
-    overall = (points - mean).T * weights @ (points - mean) + 1e-14 * np.eye(size)
-    if parts == 1:
-        return Mixture(np.ones(1), mean[None], np.linalg.cholesky(overall)[None])
-    starts = (mean + points[rng.choice(len(points), parts, p=weights)]) / 2
-    mixture = Mixture(np.full(parts, 1 / parts), starts, np.tile(np.linalg.cholesky(0.7 * overall), (parts, 1, 1)))
-    for _ in range(12):
-        logs, squares = mixture.parts(points)
-        owned = np.exp(logs - _log_sum(logs)) * weights + 1e-300
-        pull, shares = owned * (_DEGREES + size) / (_DEGREES + squares), owned.sum(axis=1)
-        centres = pull @ points / pull.sum(axis=1, keepdims=True)
-        away = points - centres[:, None]
-        scales = (away.transpose(0, 2, 1) * pull[:, None] @ away + prior_share * overall) / (shares + prior_share)[
-            :, None, None
+    def _draw(self, chart: _Chart, proposal: Mixture, n: int) -> _Batch:
+        batches = []
+        for start in range(0, n, _BLOCK):
+            points = proposal.draw(min(_BLOCK, n - start), self._rng)
+            theta, keep, target = self._evaluate(chart, points)
+            batches.append(_Batch(points, theta, keep, target, target - proposal.log_density(points)))
+        batch = _joined(batches)
+        if n >= 200 and not np.isfinite(batch.log_weights).any():
+            raise _NotComputableError
+        return batch
+
+    def _evaluate(self, chart: _Chart, points: Floats) -> tuple[Floats, Floats, Floats]:
+        self.evaluations += len(points)
+        with np.errstate(over="ignore", divide="ignore"):
+            theta, density = chart.place(points)
+        theta = np.clip(theta, -1e15, 1e15)
+        log_weight, keep = self._likelihood.sample(theta, self._rng)
+        target = np.where(density == -np.inf, -np.inf, density + log_weight)
+        if not np.all(target < np.inf):
+            raise _NotComputableError
+        return theta, keep, target
+
+    def _judge(self, batch: _Batch, draws: int) -> Run:
+        everything = normalised(batch.log_weights)
+        # Draws with no weight to speak of may hold values that overflow, so they are dropped.
+        live = everything > 1e-30
+        theta, keep, weights = batch.theta[live], batch.keep[live], everything[live]
+        nodes = node_log_variances(self._prior.tree, theta)
+        values = [np.exp(np.minimum(node, 500) / 2) for node in nodes.values()]
+        values += [
+            np.exp(nodes[child] - nodes[split.key]) for split in self._prior.tree.splits for child in split.children
         ]
-        mixture = Mixture(shares, centres, np.linalg.cholesky(scales))
-    return mixture
+        reported = np.vstack([*values, keep[:, : self._coefficients].T])
+        ess = float(np.min(effective_size(weights, reported), initial=1 / (weights @ weights)))
+        k = pareto_k(everything)
+        problem = None
+        if not (ess >= draws and np.isfinite(reported).all()):
+            problem = f"The sampler spent its budget without reaching {draws:,} effective draws."
+        # The shape ignores scale: a tail that ends within a few times the mean weight is harmless.
+        elif not k <= _WORST_K and everything.max() > 10 * everything.mean():
+            problem = "A few draws carry too much of the weight, so part of the posterior may have been missed."
+        elif not halves_gap(weights, reported) <= _WORST_GAP:
+            problem = "The two halves of the sampler's run disagree."
+        return Run(theta, keep, weights, ess, k, self.evaluations, problem)
 
 
-def pareto_k(weights: Floats) -> float:
-    """The shape of the largest weights' tail (Vehtari and others, 2024), by the estimate of Zhang and Stephens (2009)."""
-    count = int(min(len(weights) / 5, 3 * math.sqrt(len(weights))))
-    tail = np.sort(weights)[-count - 1 :]
-    excess = tail[1:] - tail[0]
-    if not excess[count // 4] > 0:
-        return math.inf
-    grid = 30 + int(math.sqrt(count))
-    rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * excess[count // 4])
-    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
-    rate = normalised(count * (np.log(-rates / shapes) - shapes - 1)) @ rates
-    return float(np.log1p(-rate * excess).mean())
+def _joined(batches: list[_Batch]) -> _Batch:
+    return _Batch(*(np.concatenate(columns) for columns in zip(*batches, strict=True)))
 
 
-def _log_sum(logs: Floats) -> Floats:
-    top = logs.max(axis=0)
-    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
+def _kish(log_weights: Floats) -> float:
+    weights = normalised(log_weights)
+    return float(1 / (weights @ weights))
+
+
+def _tempered(log_weights: Floats, effective: float) -> tuple[Floats, float]:
+    """The weights raised to the highest power, at most 1, that leaves so many effective draws; and that power."""
+    if _kish(log_weights) >= effective:
+        return normalised(log_weights), 1.0
+    low, high = -60.0, 0.0
+    for _ in range(12):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _kish(math.exp(middle) * log_weights) >= effective else (low, middle)
+    return normalised(math.exp(low) * log_weights), math.exp(low)
