@@ -79,6 +79,8 @@ class Computed:
     """Further JSON for the public record. Never a row's value or name."""
     drawn: tuple[str, ...] = ()
     """Which of the details depend on random draws."""
+    adaptive: bool = False
+    """Whether rounding can steer its draws, so that another machine repeats them only within Monte Carlo error."""
     notes: tuple[str, ...] = ()
     tables: Mapping[str, "Table"] = field(default_factory=dict)
     """Row-level output, which never reaches `locks/`."""

@@ -89,14 +89,14 @@ def _compared(run: StoredRun, evaluation: "Evaluation", *, same_draws: bool) -> 
         if recorded is None and isinstance(recomputed, dict) and len(place) > 2:
             continue  # a statistic that this kind has gained since
         margin = 0.0
-        if not same_draws and place[0] == "statistics" and len(place) == 4:
-            errors = evaluation.computed[str(place[1])].mc_errors
-            error = math.inf if place[3] == "mc_error" else errors.get((str(place[2]), str(place[3])), 0)
+        computed = evaluation.computed.get(str(place[1])) if place[0] in ("statistics", "details") else None
+        repeatable = same_draws and not (computed and computed.adaptive)
+        if computed and not repeatable and place[0] == "statistics" and len(place) == 4:
+            error = math.inf if place[3] == "mc_error" else computed.mc_errors.get((str(place[2]), str(place[3])), 0)
             margin = MC_TOLERANCE * math.sqrt(2) * error
-        if place[0] == "details" and len(place) > 2:
-            drawn = place[2] in evaluation.computed[str(place[1])].drawn
-            if recorded is None or (drawn and not same_draws):
-                continue
+        detail = place[0] == "details" and len(place) > 2
+        if computed and detail and (recorded is None or (place[2] in computed.drawn and not repeatable)):
+            continue
         yield dotted(place), _brief(recorded), _brief(recomputed), _agree(recorded, recomputed, margin)
 
 

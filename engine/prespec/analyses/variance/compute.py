@@ -74,6 +74,7 @@ def compute(options: VariancePartition, inputs: Inputs) -> Computed:
         dropped,
         details=details,
         drawn=tuple(details.keys() - {"prior"}),
+        adaptive=True,
         notes=tuple(notes),
         tables={"draws": _draws(options, posterior, rows, dataset, resampling)},
         mc_errors=errors,
