@@ -11,6 +11,7 @@ VERDICTS = {
     "breast-cancer": ("PASS", None),
     "clone-fidelity": ("PASS", None),
     "field-trial": ("PASS", None),
+    "latin-square": ("PASS", None),
     "ranked-panel": ("PASS", None),
     "serum-fail": ("FAIL", None),
     "serum-inconclusive": ("INCONCLUSIVE", "gate"),

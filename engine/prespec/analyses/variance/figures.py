@@ -122,25 +122,33 @@ def tables(options: VariancePartition, evidence: Evidence) -> Iterator[Listing]:
     names = sorted(options.quantities(), key=lambda name: ("sd", "weight", "share", "coef").index(name.split("[")[0]))
     note = (
         f"Lower and upper bound the {options.level * 100:g}% credible interval. The MC error is that of the median. "
-        "A weight is a share of the parent split's variance, and a share one of the total. "
+        "Weights are parts of the parent split's variance, and shares parts of the total. "
         f"Effective draws: {details.get('effective_draws', 0):,}."
     )
 
     def row(name: str) -> tuple[str, ...]:
-        numbers = [details["means"].get(name), *(evidence.number(name, f) for f in ("value", "se", "low", "high"))]
-        return name, *map(_rounded, numbers), _rounded(evidence.number(name, "mc_error"), 1)
+        median, low, high, sd, error = (evidence.number(name, f) for f in ("value", "low", "high", "se", "mc_error"))
+        return (
+            name,
+            *(_rounded(n, sd) for n in (median, low, high, details["means"].get(name), sd)),
+            _rounded(error, digits=1),
+        )
 
-    header: tuple[str, ...] = ("Quantity", "Mean", "Median", "SD", "Lower", "Upper", "MC error")
+    header: tuple[str, ...] = ("Quantity", "Median", "Lower", "Upper", "Mean", "SD", "MC error")
+    whole = f"share[{options.tree.roots[0].key}]" if len(options.tree.roots) == 1 else None  # always 1
     if "means" in details:
-        yield Listing("Posterior summary", header, tuple(map(row, names)), note, frozenset(names))
+        yield Listing("Posterior summary", header, tuple(row(n) for n in names if n != whole), note, frozenset(names))
     else:
         rows = (("standard deviations, weights, shares and coefficients", "undefined"),)
         yield Listing("Posterior summary", ("Quantity", "Value"), rows, covers=frozenset(names))
 
 
-def _rounded(number: float | None, digits: int = 3) -> str:
+def _rounded(number: float | None, sd: float | None = None, digits: int = 3) -> str:
+    """To the second digit of its standard deviation, unless that is extreme."""
     if number is None:
         return "undefined"
+    if sd and 1e-5 < sd < 1e6 and abs(number) < 1e9:
+        return f"{number:z,.{max(0, 1 - int(np.floor(np.log10(sd))))}f}"
     return f"{number:,.0f}" if 100 <= abs(number) < 1e9 else f"{number:.{digits}g}"
 
 
