@@ -20,7 +20,8 @@ def effective_size(weights: Floats, values: Floats) -> Floats:
     """
     squares = np.square(values - (values @ weights)[:, None])
     error = squares @ np.square(weights)
-    return np.divide(squares @ weights, error, out=np.full(len(values), 1 / (weights @ weights)), where=error > 0)
+    constant = np.full(len(values), 1 / (weights @ weights))
+    return np.asarray(np.divide(squares @ weights, error, out=constant, where=error > 0))
 
 
 def halves_gap(weights: Floats, values: Floats) -> float:

@@ -44,7 +44,7 @@ class GaussianLikelihood:
         rows, width = model.design.shape
         # The coefficients are mean + basis @ g with g standard normal, rotated to make the columns orthogonal.
         scaled = model.design * model.design_sd
-        turn = np.linalg.svd(np.linalg.qr(scaled, mode="r"))[2].T if width else np.eye(0)
+        turn = np.linalg.svd(_upper(scaled))[2].T if width else np.eye(0)
         self._basis = model.design_sd[:, None] * turn
         columns = scaled @ turn
         response = model.response - model.design @ model.design_mean
@@ -136,7 +136,7 @@ class _Levels:
         pools = [self._means[self._counts == size] for size in self._sizes]
         self._order = self._means.shape[1]
         self._totals = np.array([pool.sum(axis=0) for pool in pools]).reshape(len(pools), self._order)
-        roots = [np.linalg.qr(pool, mode="r") for pool in pools]
+        roots = [_upper(pool) for pool in pools]
         self._pool = np.repeat(np.arange(len(roots)), [len(root) for root in roots])
         self._between = np.vstack([np.empty((0, self._order)), *roots])
         self.entries = self._order**2 + len(pools)
@@ -241,7 +241,7 @@ class _Rows:
         doubtful = _cholesky(matrices, rows)
         matrices[doubtful] = 0
         white = np.concatenate([matrices[:, rows:, :rows].transpose(0, 2, 1), np.tile(self._prior, (n, 1, 1))], axis=1)
-        upper = np.linalg.qr(white, mode="r")
+        upper = _upper(white)
         for at in doubtful:
             roots = [root.T * sd for root, sd in zip(self._roots, np.sqrt(variances[at]), strict=True)]
             matrices[at, :rows, :rows] = lower = _triangle(np.vstack(roots)).T
@@ -258,13 +258,17 @@ def _cholesky(matrices: Floats, checked: int) -> list[int]:
     return [int(at) for at in np.flatnonzero(failed | ~(pivots > floor).all(axis=1))]
 
 
+def _upper(rows: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 def _triangle(rows: Floats) -> Floats:
     """R of a QR decomposition. Large rows go first, which keeps the small ones' digits (Cox and Higham, 1998)."""
-    upper = np.linalg.qr(rows[np.argsort(-np.abs(rows).max(axis=1), kind="stable")], mode="r")
+    upper = _upper(rows[np.argsort(-np.abs(rows).max(axis=1), kind="stable")])
     # A pivot can cancel to exactly zero only where it is below the rounding of its column.
     lost = np.flatnonzero(np.diagonal(upper) == 0)
     upper[lost, lost] = np.maximum(1e-16 * np.abs(upper[:, lost]).max(axis=0), 1e-300)
-    return np.asarray(upper)
+    return upper
 
 
 def _draw(systems: Floats, rng: np.random.Generator) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from prespec.stats.arguments import Floats
 
 _MOST_PARTS = 10
-_MOST_POINTS = 4_000
+_POINTS_PER_DIMENSION = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def fit_mixture(points: Floats, weights: Floats, rng: np.random.Generator) -> Mi
     """As many parts as the weights, which sum to 1, can support, and a wide one over them all."""
     d, effective = points.shape[1], 1 / (weights @ weights)
     # Thinning in proportion to weight keeps every heavy point.
-    chance = np.minimum(weights * _MOST_POINTS, 1)
+    chance = np.minimum(weights * d * _POINTS_PER_DIMENSION, 1)
     chosen = rng.random(len(weights)) < chance
     points, weights = points[chosen], weights[chosen] / chance[chosen]
     weights = weights / weights.sum()
@@ -92,4 +92,4 @@ def fit_mixture(points: Floats, weights: Floats, rng: np.random.Generator) -> Mi
         borrowed = (d / (d + 1 / np.square(owned).sum(axis=1)))[:, None, None]
         spreads += borrowed * (np.tensordot(shares, spreads, 1) - spreads) + 1e-5 * overall
         mixture = Mixture(shares / shares.sum(), means, np.linalg.cholesky(spreads), mixture.freedom)
-    return mixture.blended(Mixture.single(centre, 1.4 * root, 4.0), 0.12)
+    return mixture.blended(Mixture.single(centre, 1.5 * root, 4.0), 0.15)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prespec.errors import UsageError, listed, suggestion
-from prespec.stats.arguments import Floats, as_floats, check_count, check_length
+from prespec.stats.arguments import Floats, as_floats, check_count, check_length, check_share
 from prespec.stats.variance.components import Component
 from prespec.stats.variance.diagnostics import effective_size
 from prespec.stats.variance.gaussian import GaussianLikelihood
@@ -45,8 +45,8 @@ class Summary(NamedTuple):
 class Posterior:
     """Draws of `log_variances` (n, K) and of `coefficients`, with `weights` that sum to 1.
 
-    `ess` is the least effective sample size over the standard deviations, the splits' weights and the coefficients.
-    `problem` is None, or a sentence that holds no value from the data.
+    `ess` is the least effective sample size over the standard deviations, the splits' weights and the coefficients,
+    for their posterior means and spreads alike. `problem` is None, or a sentence that holds no value from the data.
     """
 
     def __init__(self, model: LatentModel, prior: JointPrior, likelihood: Likelihood, run: Run) -> None:
@@ -64,8 +64,7 @@ class Posterior:
         A quantile's error is that of the distribution function there, carried through the quantile function
         (Woodruff, 1952, Journal of the American Statistical Association 47).
         """
-        if not 0 < level < 1:
-            raise UsageError("`level` must lie strictly between 0 and 1")
+        check_share("level", level)
         given = self._per_draw("values", values)
         if not (self.converged and np.isfinite(given).all()):
             return Summary(*[math.nan] * len(Summary._fields))

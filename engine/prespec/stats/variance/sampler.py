@@ -111,7 +111,7 @@ class _Ratios:
 
     def locate(self, theta: Floats) -> Floats:
         moved = theta - self._centre
-        return np.where(self._others, np.arcsinh((moved - moved[:, [self._anchor]]) / 2), moved)
+        return np.asarray(np.where(self._others, np.arcsinh((moved - moved[:, [self._anchor]]) / 2), moved))
 
     def place(self, points: Floats) -> tuple[Floats, Floats]:
         inside = np.clip(points, -20, 20)
@@ -134,22 +134,24 @@ class _Sampler:
     ) -> None:
         self._prior, self._likelihood, self._coefficients = prior, likelihood, coefficients
         self._budget, self._rng = budget, rng
-        self._round = max(400, 10 * prior.dimension * (prior.dimension + 3))
+        self._round = max(600, 20 * prior.dimension * (prior.dimension + 3))
         self.evaluations = 0
 
     def run(self, draws: int) -> Run:
         chart: _Chart
         chart, proposal = self._start()
         proposal = self._adapt(chart, proposal)
-        batch = self._draw(chart, proposal, _BLOCK)
-        if _kish(batch.log_weights) < 0.25 * _BLOCK and self._prior.dimension > 1:
-            weights = _tempered(batch.log_weights, self._round / 4)[0]
-            ratios = _Ratios(self._prior, batch.theta, weights)
-            rival = self._adapt(ratios, self._fit(ratios, ratios.locate(batch.theta), weights))
-            if _kish(self._draw(ratios, rival, _BLOCK).log_weights) > 1.5 * _kish(batch.log_weights):
+        pilot = max(_BLOCK, 2 * self._round)
+        batch = self._draw(chart, proposal, pilot)
+        ridge = self._ridge(batch)
+        if (ridge or _kish(batch.log_weights) < 0.35 * pilot) and self._prior.dimension > 1:
+            ratios, rival = self._straightened(batch)
+            # Along a ridge the weights look better than they are, since its far end is seldom drawn.
+            if _kish(self._draw(ratios, rival, pilot).log_weights) > (0.4 if ridge else 1.2) * _kish(batch.log_weights):
                 chart, proposal = ratios, rival
             batch = self._draw(chart, proposal, _BLOCK)
 
+        refits = 0
         patience = 2.5 * max(draws, _BLOCK)
         while True:
             run = self._judge(batch, draws)
@@ -159,12 +161,30 @@ class _Sampler:
             needed = n * draws / max(run.ess, 1)
             slow = n >= patience / 3 and needed > n + patience
             if (slow or (n >= patience and run.ess >= draws)) and self.evaluations + 2 * patience < self._budget:
-                proposal = self._fit(chart, batch.points, _tempered(batch.log_weights, n / 20)[0])
+                refits += 1
+                if refits == 3 and isinstance(chart, _Scores):
+                    chart, proposal = self._straightened(batch)
+                else:
+                    proposal = self._fit(chart, batch.points, _tempered(batch.log_weights, n / 20)[0])
                 batch = self._draw(chart, proposal, _BLOCK)
                 patience *= 2
             else:
                 more = min(max(1.03 * needed - n, n / 10, 200), 2 * n, self._budget - self.evaluations)
                 batch = _joined([batch, self._draw(chart, proposal, int(more))])
+
+    def _ridge(self, batch: _Batch) -> bool:
+        """Whether some variance is known far better than the total that it is part of."""
+        tree, weights = self._prior.tree, _tempered(batch.log_weights, self._round / 4)[0]
+        widths = {
+            key: np.ptp(np.quantile(node, [0.1, 0.9], weights=weights, method="inverted_cdf"))
+            for key, node in node_log_variances(tree, batch.theta).items()
+        }
+        return any(widths[name] < widths[root.key] / 4 for root in tree.roots for name in tree.members(root.key))
+
+    def _straightened(self, batch: _Batch) -> tuple[_Ratios, Mixture]:
+        weights = _tempered(batch.log_weights, self._round / 4)[0]
+        chart = _Ratios(self._prior, batch.theta, weights)
+        return chart, self._adapt(chart, self._fit(chart, chart.locate(batch.theta), weights))
 
     def _start(self) -> tuple[_Scores, Mixture]:
         """Scan the roots' common scale, since the data may lie far out in the prior, and start at every peak."""
@@ -186,17 +206,18 @@ class _Sampler:
         return chart, proposal
 
     def _adapt(self, chart: _Chart, proposal: Mixture) -> Mixture:
-        """Refit until the pooled weights have needed no tempering three times."""
+        """Refit until the pooled weights have needed no tempering three times, or eight if they are still uneven."""
         recent: list[tuple[Mixture, _Batch]] = []
-        settled, stop = 0, self.evaluations + self._budget / 4
+        settled, stop = 0, self.evaluations + self._budget / 6
         for _ in range(_MOST_ROUNDS):
-            recent = [*recent[-3:], (proposal, self._draw(chart, proposal, self._round))]
+            recent = [*recent[-5:], (proposal, self._draw(chart, proposal, self._round))]
             pool = _joined([batch for _, batch in recent])
             density = np.logaddexp.reduce([used.log_density(pool.points) for used, _ in recent], axis=0)
             weights, power = _tempered(pool.log_target - density, self._round / 3)
             proposal = self._fit(chart, pool.points, weights)
             settled += power == 1
-            if settled == 3 or self.evaluations >= stop:
+            even = _kish(recent[-1][1].log_weights) > 0.4 * self._round
+            if settled >= (3 if even else 8) or self.evaluations >= stop:
                 break
         return proposal
 
@@ -236,7 +257,10 @@ class _Sampler:
             np.exp(nodes[child] - nodes[split.key]) for split in self._prior.tree.splits for child in split.children
         ]
         reported = np.vstack([*values, keep[:, : self._coefficients].T])
-        ess = float(np.min(effective_size(weights, reported), initial=1 / (weights @ weights)))
+        # A posterior standard deviation is reported too, and leans on the tails more than a mean does.
+        offsets = reported - (reported @ weights)[:, None]
+        squares = np.square(offsets / np.maximum(np.abs(offsets).max(axis=1, keepdims=True), 1e-300))
+        ess = min(float(effective_size(weights, np.vstack([reported, squares])).min()), float(1 / (weights @ weights)))
         k = pareto_k(everything)
         problem = None
         if not (ess >= draws and np.isfinite(reported).all()):
