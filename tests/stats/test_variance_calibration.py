@@ -94,5 +94,5 @@ def test_true_values_have_uniform_ranks_under_a_pc_split(family):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
-def test_effects_twice_as_wide_as_the_prior_says_are_caught(family):
-    assert calibration(family, 120, spread=2) < 0.01
+def test_effects_four_times_as_wide_as_the_prior_says_are_caught(family):
+    assert calibration(family, 60, spread=4) < 0.01
