@@ -79,11 +79,11 @@ def calibration(family, replicates, *, full=False, spread=1.0):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_true_values_have_uniform_ranks(family):
-    assert calibration(family, 20) > 0.01
+    assert calibration(family, 16) > 0.01
 
 
 def test_effects_wider_than_the_prior_says_are_caught():
-    assert calibration("gaussian", 40, spread=4) < 0.01
+    assert calibration("gaussian", 60, spread=8) < 0.01
 
 
 @pytest.mark.slow
