@@ -44,7 +44,7 @@ def test_the_composite_matches_the_reference_with_rows_and_columns_in_either_ord
     expected, tolerance = case["expected"], 1e-5 if case["name"] == "factor" else 1e-9
     for domain in case["settings"]["domains"].values():
         domain["columns"] = domain["columns"][::step]
-    frame = pd.read_csv(folder / case["input"], float_precision="round_trip").iloc[::step, ::step]
+    frame = pd.read_csv(folder / case["input"]).iloc[::step, ::step]
     index = computed(frame, case["settings"])
 
     for name, column in pd.read_csv(folder / expected["rows"]).drop(columns="row_id").items():

@@ -34,7 +34,8 @@ def rolling_columns(
 ) -> dict[str, Floats]:
     length = len(order)
     lead = {"right": window - 1, "left": 0, "center": window // 2}[align]
-    columns, rolled = {}, {}
+    columns: dict[str, Floats] = {}
+    rolled = {}
     for name, score in scores.items():
         level, stability = np.full((2, length), np.nan)
         if window <= length:

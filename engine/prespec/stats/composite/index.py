@@ -89,7 +89,7 @@ def composite_index(
         composite = (1 - extra_weight) * composite + extra_weight * term
 
     rows = {"composite": composite, "coverage": coverage, "n_domains": present[weights > 0].sum(axis=0, dtype=float)}
-    effective = np.where(coverage > 0, present * weights[:, None] / coverage, 0.0)
+    effective = present * weights[:, None] / coverage
     for suffix, block in (("weight", effective), ("share", matrix / matrix.sum(axis=0))):
         rows |= {f"{name}_{suffix}": column for name, column in zip(domains, block, strict=True)}
 

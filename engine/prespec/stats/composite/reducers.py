@@ -23,7 +23,7 @@ def factor_weights(name: str, correlation: Floats, toward: Floats) -> Floats:
         return (correlation - np.outer(loadings, loadings)) * (1 - identity)
 
     loadings = principal_component(correlation, toward)
-    loadings = loadings * np.sqrt(max(loadings @ correlation @ loadings - 1, 1e-6))
+    loadings = loadings * np.sqrt(max(float(loadings @ correlation @ loadings) - 1, 1e-6))
     damping = 1.0
     for _ in range(2000):
         residual = residuals(loadings)
