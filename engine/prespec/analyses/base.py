@@ -59,6 +59,18 @@ class Inputs:
     """This analysis's own stream."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """Its frozen files, by their dotted place in its options."""
+    earlier: Mapping[str, tuple["Analysis", "Computed"]] = field(default_factory=dict)
+    """The analyses that it reads."""
+
+
+@dataclass(frozen=True)
+class Provided:
+    """A column of one of an analysis's tables, with a value for each prepared row of a dataset."""
+
+    dataset: str
+    table: str
+    made_from: frozenset[str]
+    """The dataset's columns that enter it."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +122,14 @@ class Analysis(Model):
     def ranges(self) -> dict[tuple[str, str], Range]:
         """The range that it needs of a (dataset, column). It is written into the lock where none is declared."""
         return {}
+
+    def provides(self) -> dict[str, Provided]:
+        """The columns that another analysis may read."""
+        return {}
+
+    def reads(self) -> set[str]:
+        """The datasets and analyses that its references start with. Such analyses are resolved and run before it."""
+        return set()
 
     def files(self) -> dict[Place, FrozenFile]:
         """The files that its options name, by their place in the options."""

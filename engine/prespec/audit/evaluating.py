@@ -38,9 +38,9 @@ def prepare_all(plan: Plan, tables: Mapping[str, Table]) -> dict[str, Prepared]:
 
 def judge_gates(plan: Plan, prepared: Mapping[str, Prepared], *, blind_only: bool = False) -> dict[str, GateResult]:
     """Every gate is judged, whatever the others say. One that is not blind tells only pass or fail."""
-    results = {}
+    results, views = {}, {name: dataset.view for name, dataset in prepared.items()}
     for name, gate in plan.gates.items():
-        view = prepared[gate.dataset].view
+        view = gate.view(views)
         if gate.blind(view.dataset):
             results[name] = gate.judge(view, plan.panels)
         elif not blind_only:
@@ -52,13 +52,19 @@ def evaluate(plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet
     progress("checking the gates")
     prepared = prepare_all(plan, tables)
     gates = judge_gates(plan, prepared)
-    computed, analyses = {}, {}
+    computed, analyses = dict[str, Computed](), {}
     if all(gate.passed for gate in gates.values()):
         rows = {name: dataset.table for name, dataset in prepared.items()}
-        for name, analysis in sorted(plan.spec.analyses.items()):
+        for name in plan.spec.run_order:
+            analysis = plan.spec.analyses[name]
+            earlier = {
+                other: (plan.spec.analyses[other], computed[other]) for other in analysis.reads() & computed.keys()
+            }
             progress(f"running the analysis {name}")
             rng = np.random.default_rng(np.random.SeedSequence(plan.spec.seed, spawn_key=(stream_key(name),)))
-            computed[name] = analysis.compute(Inputs(rows, plan.spec.datasets, plan.panels, rng, plan.files_of(name)))
+            computed[name] = analysis.compute(
+                Inputs(rows, plan.spec.datasets, plan.panels, rng, plan.files_of(name), earlier)
+            )
             analyses[name] = _recorded(analysis.kind, plan.offers[name], computed[name])
     mc_errors = {
         Reference(name, statistic, field): error

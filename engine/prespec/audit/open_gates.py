@@ -18,7 +18,10 @@ def refuse_doomed(draft: Draft) -> None:
     }
     found = []
     for name, gate in draft.plan.gates.items():
-        if gate.dataset in views and not (result := gate.judge(views[gate.dataset], draft.plan.panels)).passed:
+        if (
+            views.keys() >= set(gate.datasets)
+            and not (result := gate.judge(gate.view(views), draft.plan.panels)).passed
+        ):
             message = f"the open dataset `{gate.dataset}` fails the gate `{name}`: {result.summary or gate.describe()}"
             place = ("gates", name) if name in spec.gates else ("datasets", gate.dataset)
             help = "it would be frozen as it is, so the verdict could only be INCONCLUSIVE"

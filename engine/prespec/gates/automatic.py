@@ -16,6 +16,7 @@ class Integrity(Gate):
     keys: tuple[tuple[str, ...], ...] = ()
     labelled_once: tuple[tuple[str, str], ...] = ()
     """Pairs of a unit's column and a column that must not vary within the unit."""
+    filled: tuple[str, ...] = ()
     ranges: tuple[str, ...] = ()
 
     def describe(self) -> str:
@@ -23,6 +24,7 @@ class Integrity(Gate):
             f"{self.dataset} has rows",
             *(f"the key ({', '.join(key)}) is filled and never repeats" for key in self.keys),
             *(f"each {unit} has one {column}" for unit, column in self.labelled_once),
+            *(f"{column} is filled" for column in self.filled),
             *(f"{column} stays in its range" for column in self.ranges),
         ]
         return "Dataset " + "; ".join(demands)
@@ -35,6 +37,7 @@ class Integrity(Gate):
                 faults.append(f"{counted(empty, 'row')} with an empty key ({', '.join(key)})")
             elif repeats := rows - view.distinct(key):
                 faults.append(f"{counted(repeats, 'row')} with a repeated key ({', '.join(key)})")
+        faults += [f"{name} is empty in {counted(gaps, 'row')}" for name in self.filled if (gaps := view.empty([name]))]
         for unit, column in self.labelled_once:
             if view.distinct([unit, column]) > view.distinct([unit]):
                 faults.append(f"a {unit} is listed under more than one {column}")

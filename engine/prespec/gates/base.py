@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from pydantic import Field
@@ -20,6 +21,13 @@ Panels = Mapping[str, FrozenPanel]
 
 class Gate(Model):
     dataset: Identifier = Field("", description="The dataset to check. May be left out where there is one.")
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        return (self.dataset,)
+
+    def view(self, views: Mapping[str, "View"]) -> "View":
+        return replace(views[self.dataset], others=views)
 
     def with_files(self, files: Mapping[str, bytes]) -> Self:
         """An analysis's own gate is offered the files that the analysis froze."""

@@ -117,6 +117,17 @@ class Spec(Model):
     def sealed(self) -> dict[str, Dataset]:
         return {name: dataset for name, dataset in sorted(self.datasets.items()) if dataset.sealed}
 
+    @property
+    def run_order(self) -> list[str]:
+        """The analyses by name, but each after those that it reads. Of a cycle, the first finds its source missing."""
+        order: dict[str, None] = {}
+        waiting = sorted(self.analyses)
+        while waiting:
+            ready = [name for name in waiting if self.analyses[name].reads().isdisjoint(waiting)] or waiting
+            order |= dict.fromkeys(ready)
+            waiting = [name for name in waiting if name not in order]
+        return list(order)
+
     def path_of(self, key: str) -> str:
         """The file of an input such as `panels.top20`."""
         section, _, name = key.partition(".")

@@ -47,6 +47,7 @@ class Plan:
             dataset=name,
             keys=tuple(sorted(keys)),
             labelled_once=tuple(sorted({pair for gate in asked for pair in gate.labelled_once})),
+            filled=tuple(sorted({name for gate in asked for name in gate.filled}.difference(*keys))),
             ranges=tuple(column for column, declared in dataset.declared.items() if declared.range),
         )
 

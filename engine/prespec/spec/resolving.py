@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import combinations
 
+from prespec.analyses.base import Analysis
 from prespec.errors import Diagnostic, Place, listed, suggestion
 from prespec.gates.group_counts import GroupCounts
 from prespec.spec.document import Decision, Spec
@@ -16,8 +17,8 @@ from prespec.tables.scope import Scope, UnresolvedError
 
 def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[Diagnostic]]:
     """The plan is usable only if no diagnostic is an error. Resolving a resolved spec changes nothing."""
-    whole, found = Scope(spec.datasets, panels, spec.priors), []
-    gates, analyses = {}, {}
+    gates, analyses = {}, dict[str, Analysis]()
+    whole, found = Scope(spec.datasets, panels, spec.priors, analyses), []
     for name, gate in spec.gates.items():
         scope = whole.at("gates", name)
         with suppress(UnresolvedError):
@@ -25,10 +26,10 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
             scope.settle()  # an analysis that relied on a mistaken gate would only repeat its mistake
             gates[name] = resolved
         found += scope.mistakes
-    for name, analysis in spec.analyses.items():
+    for name in spec.run_order:
         scope = whole.at("analyses", name)
         with suppress(UnresolvedError):
-            analyses[name] = analysis.resolve(scope, gates)
+            analyses[name] = spec.analyses[name].resolve(scope, gates)
         found += scope.mistakes
     datasets = dict(spec.datasets)
     for analysis in analyses.values():

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from prespec.stats.ranking.stability import leave_one_cohort_out
     from prespec.stats.roc import auroc, auroc_bootstrap, auroc_permutation_test, roc_curve
     from prespec.stats.sequential import anova
+    from prespec.stats.variance.components import component
+    from prespec.stats.variance.elicitation import pc_scale
+    from prespec.stats.variance.joint import JointPrior
+    from prespec.stats.variance.posterior import variance_posterior
+    from prespec.stats.variance.trees import Variance, Weight, prior_tree
 
 _HOMES = {
     "WEIGHT_PROFILES": "ranking.settings",
@@ -32,6 +37,13 @@ _HOMES = {
     "clone_fidelity": "cloning.fidelity",
     "judge_clones": "cloning.fidelity",
     "prepare_clone": "cloning.cloner",
+    "component": "variance.components",
+    "prior_tree": "variance.trees",
+    "Weight": "variance.trees",
+    "Variance": "variance.trees",
+    "JointPrior": "variance.joint",
+    "pc_scale": "variance.elicitation",
+    "variance_posterior": "variance.posterior",
     "evaluate_methods": "metrics",
     "feature_replication": "panel",
     "freeze_panel": "ranking.candidates",
@@ -53,6 +65,9 @@ _HOMES = {
 }
 __all__ = [
     "WEIGHT_PROFILES",
+    "JointPrior",
+    "Variance",
+    "Weight",
     "anova",
     "auroc",
     "auroc_bootstrap",
@@ -60,6 +75,7 @@ __all__ = [
     "average_precision",
     "clone_fidelity",
     "comparator_scores",
+    "component",
     "evaluate_methods",
     "feature_replication",
     "freeze_panel",
@@ -71,13 +87,16 @@ __all__ = [
     "panel_audit",
     "panel_score",
     "pareto_fronts",
+    "pc_scale",
     "prepare_clone",
+    "prior_tree",
     "rank_candidates",
     "rescore",
     "roc_curve",
     "select_panel",
     "simulate_evidence",
     "top_k_recall",
+    "variance_posterior",
     "weight_sensitivity",
     "without_component",
 ]

@@ -21,6 +21,8 @@ class Scope:
     datasets: Mapping[str, Dataset]
     panels: Mapping[str, FrozenPanel]
     priors: Mapping[str, object] = field(default_factory=dict)
+    analyses: Mapping[str, object] = field(default_factory=dict)
+    """Those resolved so far."""
     place: Place = ()
     mistakes: list[Diagnostic] = field(default_factory=list)
 

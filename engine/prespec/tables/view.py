@@ -3,8 +3,8 @@
 A view is built without the outcomes' values, so no gate can use or reveal one.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,8 @@ class View:
     listed: Table
     """The same, with the rows of a long table that hold no value."""
     out_of_range: tuple[str, ...]
+    others: Mapping[str, "View"] = field(default_factory=dict)
+    """For a gate that compares datasets, the views of all of them."""
 
     @classmethod
     def of(cls, table: Table, listed: Table, dataset: Dataset, out_of_range: tuple[str, ...]) -> Self:

@@ -10,6 +10,7 @@ from prespec.analyses.base import Computed, Inputs
 from prespec.analyses.variance.events import happens
 from prespec.analyses.variance.layout import complete_rows, components_of, fixed_effects, levels_of
 from prespec.analyses.variance.options import VariancePartition
+from prespec.analyses.variance.parts import Coefficient
 from prespec.errors import UsageError, counted
 from prespec.records.results import Statistic
 from prespec.stats.variance.joint import node_log_variances
@@ -35,7 +36,9 @@ def compute(options: VariancePartition, inputs: Inputs) -> Computed:
             options.tree,
             fixed=fixed_effects(options, rows, dataset),
             intercept=options.intercept,
-            coefficients={name: (prior.mean, prior.sd) for name, prior in options.coefficients.items()},
+            coefficients={
+                name: (prior.mean, prior.sd) for name, prior in options.coefficients.items() if prior != Coefficient()
+            },
             family=options.family,
             trials=trials if options.family == "binomial" else None,
             exposure=rows.numbers(options.exposure) if options.exposure else None,

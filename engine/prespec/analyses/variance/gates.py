@@ -24,13 +24,14 @@ class Layout(Gate):
         return "The components' levels fit their structures, and the layout can reach the prior's medians"
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
-        from prespec.analyses.variance.layout import complete_rows, components_of
+        from prespec.analyses.variance.layout import check_size, complete_rows, components_of
         from prespec.stats.variance.joint import JointPrior
 
         rows = complete_rows(self.analysis, view.table)
         try:
             components = components_of(self.analysis, rows, view.dataset, self.files)
             JointPrior(self.analysis.tree, components, len(rows))
+            check_size(self.analysis, rows, view.dataset, components)
         except UsageError as error:
             return GateResult(passed=False, summary=error.message)
         levels = {part.name: int(part.size) for part in components}

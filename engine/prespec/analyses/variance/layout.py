@@ -11,9 +11,16 @@ from prespec.analyses.variance.parts import coefficients_of
 from prespec.analyses.variance.structures import MAX_LEVELS, thaw_rows
 from prespec.errors import UsageError
 from prespec.stats.variance.components import Component, component
+from prespec.stats.variance.counts import CountLikelihood
+from prespec.stats.variance.gaussian import GaussianLikelihood
+from prespec.stats.variance.model import LatentModel
 from prespec.tables.cells import number_text
 from prespec.tables.declarations import Dataset
+from prespec.tables.freezing import thaw
 from prespec.tables.table import Coded, Numbers, Table, Values, present
+
+_SMALL_MODEL = 50
+"""With no more effects than this, no limit is within reach."""
 
 
 def complete_rows(options: VariancePartition, table: Table) -> Table:
@@ -59,9 +66,14 @@ def components_of(
     components = []
     for name in options.order:
         part, (index, names) = options.components[name], levels_of(options, name, rows, dataset)
+        declared = dataset.declared[part.column].levels
         edges = np.array(thaw_rows(files[f"components.{name}.graph"]), np.intp) - 1 if part.graph else None
-        precision = np.array(thaw_rows(files[f"components.{name}.precision"])) if part.precision else None
+        precision = _precision(files[f"components.{name}.precision"], declared) if part.precision else None
         size = len(precision) if precision is not None else int(edges.max()) + 1 if edges is not None else len(names)
+        if declared and len(declared) != size and part.model != "iid":
+            raise UsageError(
+                f"{part.column} declares {len(declared):,} levels, and {part.graph or part.precision} has {size:,}"
+            )
         if index.max() >= size:
             raise UsageError(f"{part.column} has a level beyond the {size:,} of {part.graph or part.precision}")
         components.append(
@@ -80,6 +92,17 @@ def components_of(
     return components
 
 
+def _precision(content: bytes, declared: Sequence[str] | None) -> Numbers:
+    """In the order of the levels, where the matrix is named by them, and otherwise as it stands."""
+    columns = thaw(content)
+    names, matrix = list(columns), np.array(list(columns.values()), np.float64)
+    for wanted in (declared or (), [str(place + 1) for place in range(len(names))]):
+        if set(wanted) == set(names):
+            order = [names.index(level) for level in wanted]
+            return matrix[np.ix_(order, order)]
+    return matrix
+
+
 def fixed_effects(options: VariancePartition, rows: Table, dataset: Dataset) -> dict[str, Numbers]:
     def values(column: str, level: str | None) -> Numbers:
         return rows.numbers(column) if level is None else (rows.labels(column).positions_in([level]) == 0).astype(float)
@@ -88,3 +111,29 @@ def fixed_effects(options: VariancePartition, rows: Table, dataset: Dataset) -> 
         name: np.prod([values(*factor) for factor in factors], axis=0)
         for name, factors in coefficients_of(options.formula, dataset.declared)
     }
+
+
+def check_size(options: VariancePartition, rows: Table, dataset: Dataset, components: Sequence[Component]) -> None:
+    """Raise the fit's own `UsageError` for a model that is too large, by setting it up with a made-up response."""
+    if sum(part.size for part in components) + len(options.coefficients) > _SMALL_MODEL:
+        response = (np.arange(len(rows)) % 2).astype(np.float64)
+        made_up = {name: response for name in dataset.with_role("outcome") if not dataset.declared[name].levels}
+        fixed = fixed_effects(options, Table({**rows.columns, **made_up}), dataset)
+        design = np.column_stack([np.empty((len(rows), 0)), *[np.ones(len(rows))] * options.intercept, *fixed.values()])
+        names = ["intercept"] * options.intercept + list(fixed)
+        priors = (
+            np.array([(options.coefficients[name].mean, options.coefficients[name].sd) for name in names])
+            .reshape(-1, 2)
+            .T
+        )
+        model = LatentModel(
+            response,
+            design,
+            names,
+            priors[0],
+            priors[1],
+            components,
+            options.family,
+            np.ones(len(rows)),
+        )
+        (GaussianLikelihood if options.family == "gaussian" else CountLikelihood)(model)

@@ -32,7 +32,7 @@ class Component(Model):
     scale: bool = Field(True, description="Scale the effects so that their typical variance is the component's.")
     graph: Annotated[FilePath | None, Neutral()] = Field(
         None,
-        description="For `besag`: a table of edges with the columns `i` and `j`, or a neighbour list. Frozen in the lock.",
+        description="For `besag`: a table of edges, or a neighbour list. Frozen in the lock.",
     )
     precision: Annotated[FilePath | None, Neutral()] = Field(
         None, description="For `generic0`: a square table of numbers, positive semi-definite. Frozen in the lock."

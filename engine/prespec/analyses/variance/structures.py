@@ -1,46 +1,66 @@
 """Read a component's graph or precision matrix into the form that a lock keeps. These files are public."""
 
 import csv
-import re
+from itertools import dropwhile
 
 from prespec.errors import DataError, UsageError
-from prespec.tables.cells import number
+from prespec.tables.cells import clean, number
 from prespec.tables.freezing import freeze_columns, thaw
 from prespec.tables.unpacking import unpack
 
 MAX_LEVELS = 5000
 
 
-def _numbers(content: bytes, name: str) -> list[list[float]]:
-    """The rows of numbers. Titles, a header and row names are passed over."""
+def _fields(content: bytes, name: str) -> tuple[list[tuple[int, list[str]]], str]:
+    """Each filled line's number and fields, and the decimal mark."""
     text, reading = unpack(content, name)
     if reading["format"] != "text":
         raise DataError(f"{name} must be a text file")
     lines = [(line, cells) for line, cells in enumerate(text.decode().splitlines(), 1) if cells.strip(" \t,;")]
     separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1]), " ")
-    mark = "," if separator != "," and any("," in cells for _, cells in lines[-100:]) else "."
-    rows: list[list[float]] = []
-    named = False
-    for line, cells in lines:
-        try:
-            fields = next(
-                csv.reader(
-                    [re.sub(r"\s+", " ", cells.strip()) if separator == " " else cells.rstrip(f" {separator}")],
-                    delimiter=separator,
-                )
-            )
-        except csv.Error:
-            raise DataError(f"{name}: line {line} cannot be split into numbers") from None
-        values = [number(field, mark) for field in fields[named:]]
-        if None not in values and values:
-            rows.append([value for value in values if value is not None])
-        elif rows:
+    trimmed = (" ".join(cells.split()) if separator == " " else cells.rstrip(f" {separator}") for _, cells in lines)
+    try:
+        split = [
+            (line, next(csv.reader([cells], delimiter=separator)))
+            for (line, _), cells in zip(lines, trimmed, strict=True)
+        ]
+    except csv.Error:
+        raise DataError(f"{name} cannot be split into numbers") from None
+    return split, "," if separator != "," and any("," in cells for _, cells in lines[-100:]) else "."
+
+
+def _numbers(lines: list[tuple[int, list[str]]], mark: str, name: str) -> list[list[float]]:
+    rows = []
+    for line, fields in lines:
+        rows.append([value for field in fields if (value := number(field, mark)) is not None])
+        if len(rows[-1]) < len(fields):
             raise DataError(f"{name}: line {line} holds something that is not a number")
-        else:
-            named = not fields[0].strip()  # as R writes a table with row names
     if not rows:
         raise DataError(f"{name} holds no numbers")
     return rows
+
+
+def _matrix(content: bytes, name: str) -> tuple[list[list[float]], list[str]]:
+    """A square table's rows and its names, if any. Its width tells the table from a title, a header and row names."""
+    lines, mark = _fields(content, name)
+    if not lines:
+        raise DataError(f"{name} holds no numbers")
+    width = len(lines[-1][1])
+    above = [fields for _, fields in lines[-width:]]
+    # With row names there is one more field than rows, so the line above them is a header, or there is none.
+    header = (
+        len(above) < width or len(above[0]) < width or not above[0][0].strip() or number(above[-1][0], mark) is None
+    )
+    named = width > 1 and header
+    size = width - named
+    body, before = lines[-size:], [fields for _, fields in lines[:-size]]
+    numeric = [fields for fields in before if all(number(field, mark) is not None for field in fields)]
+    counting = [[str(place + start) for place in range(size)] for start in (0, 1)]
+    if len(body) < size or any(len(fields) != width for _, fields in body) or any(f not in counting for f in numeric):
+        raise DataError(f"{name} is not a square table of numbers")
+    rows = _numbers([(line, fields[named:]) for line, fields in body], mark, name)
+    names = [fields[0] for _, fields in body] if named else before[-1] if before else []
+    return rows, [clean(label) for label in names] if len(set(map(clean, names))) == size else []
 
 
 def _checked(name: str, model: str, size: int, **structure: object) -> None:
@@ -58,7 +78,10 @@ def freeze_graph(content: bytes, name: str) -> bytes:
     """From a table of edges, or a neighbour list: the number of nodes, then a line each of node, degree, neighbours."""
     import numpy as np
 
-    rows = _numbers(content, name)
+    lines, mark = _fields(content, name)
+    rows = _numbers(
+        list(dropwhile(lambda line: all(number(field, mark) is None for field in line[1]), lines)), mark, name
+    )
     if any(value != int(value) or not 0 <= value <= 1e9 for row in rows for value in row):
         raise DataError(f"{name} must number its nodes with whole numbers from 1")
     if len(rows[0]) == 1:
@@ -87,11 +110,11 @@ def freeze_graph(content: bytes, name: str) -> bytes:
 def freeze_precision(content: bytes, name: str) -> bytes:
     import numpy as np
 
-    rows = _numbers(content, name)
-    if any(len(row) != len(rows) for row in rows):
-        raise DataError(f"{name} is not square: it has {len(rows):,} rows of numbers, and not as many in each")
+    rows, names = _matrix(content, name)
     _checked(name, "generic0", len(rows), precision=np.array(rows))
-    return freeze_columns({str(place): column for place, column in enumerate(zip(*rows, strict=True), 1)})
+    if not names or names == [str(place) for place in range(len(rows))]:
+        names = [str(place + 1) for place in range(len(rows))]
+    return freeze_columns(dict(zip(names, zip(*rows, strict=True), strict=True)))
 
 
 def thaw_rows(content: bytes) -> list[tuple[float, ...]]:

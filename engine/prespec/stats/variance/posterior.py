@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from prespec.errors import UsageError, listed, suggestion
 from prespec.stats.arguments import Floats, as_floats, check_count, check_length, check_share
@@ -160,7 +161,8 @@ def variance_posterior(
         from prespec.stats.variance.counts import CountLikelihood
 
         likelihood = CountLikelihood(model)
-    run = sample_posterior(joint, likelihood, coefficients=len(names), draws=draws, budget=budget, rng=rng)
+    with threadpool_limits(1):  # on many small matrices, more threads only wait for each other
+        run = sample_posterior(joint, likelihood, coefficients=len(names), draws=draws, budget=budget, rng=rng)
     return Posterior(model, joint, likelihood, run)
 
 
