@@ -13,6 +13,7 @@ VERDICTS = {
     "field-trial": ("PASS", None),
     "latin-square": ("PASS", None),
     "ranked-panel": ("PASS", None),
+    "resilience-index": ("FAIL", None),
     "serum-fail": ("FAIL", None),
     "serum-inconclusive": ("INCONCLUSIVE", "gate"),
     "serum-pass": ("PASS", None),

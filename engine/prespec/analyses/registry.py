@@ -6,8 +6,10 @@ from prespec.syntax.kinds import Kinds
 ANALYSES = Kinds[Analysis](
     "analysis",
     {
+        "agreement": "prespec.analyses.agreement.options:Agreement",
         "anova": "prespec.analyses.anova.options:Anova",
         "clone_fidelity": "prespec.analyses.clone_fidelity.options:CloneFidelity",
+        "composite": "prespec.analyses.composite.options:Composite",
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
         "ranking": "prespec.analyses.ranking.options:Ranking",

@@ -7,6 +7,9 @@ from prespec.lazy import on_demand
 if TYPE_CHECKING:
     from prespec.stats.cloning.cloner import prepare_clone
     from prespec.stats.cloning.fidelity import clone_fidelity, judge_clones
+    from prespec.stats.composite.alignment import align
+    from prespec.stats.composite.index import Domain, composite_index
+    from prespec.stats.concordance.accuracy import agreement
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
@@ -27,26 +30,26 @@ if TYPE_CHECKING:
     from prespec.stats.variance.trees import Variance, Weight, prior_tree
 
 _HOMES = {
+    "Domain": "composite.index",
+    "JointPrior": "variance.joint",
+    "Variance": "variance.trees",
     "WEIGHT_PROFILES": "ranking.settings",
+    "Weight": "variance.trees",
+    "agreement": "concordance.accuracy",
+    "align": "composite.alignment",
     "anova": "sequential",
     "auroc": "roc",
     "auroc_bootstrap": "roc",
     "auroc_permutation_test": "roc",
     "average_precision": "metrics",
-    "comparator_scores": "ranking.comparators",
     "clone_fidelity": "cloning.fidelity",
-    "judge_clones": "cloning.fidelity",
-    "prepare_clone": "cloning.cloner",
+    "comparator_scores": "ranking.comparators",
     "component": "variance.components",
-    "prior_tree": "variance.trees",
-    "Weight": "variance.trees",
-    "Variance": "variance.trees",
-    "JointPrior": "variance.joint",
-    "pc_scale": "variance.elicitation",
-    "variance_posterior": "variance.posterior",
+    "composite_index": "composite.index",
     "evaluate_methods": "metrics",
     "feature_replication": "panel",
     "freeze_panel": "ranking.candidates",
+    "judge_clones": "cloning.fidelity",
     "leave_one_cohort_out": "ranking.stability",
     "moderated_t": "moderation",
     "multiblock_plsda": "plsda",
@@ -54,20 +57,27 @@ _HOMES = {
     "panel_audit": "panel",
     "panel_score": "panel",
     "pareto_fronts": "ranking.pareto",
+    "pc_scale": "variance.elicitation",
+    "prepare_clone": "cloning.cloner",
+    "prior_tree": "variance.trees",
     "rank_candidates": "ranking.candidates",
     "rescore": "ranking.candidates",
     "roc_curve": "roc",
     "select_panel": "panel",
     "simulate_evidence": "ranking.simulation",
     "top_k_recall": "metrics",
+    "variance_posterior": "variance.posterior",
     "weight_sensitivity": "ranking.candidates",
     "without_component": "ranking.settings",
 }
 __all__ = [
     "WEIGHT_PROFILES",
+    "Domain",
     "JointPrior",
     "Variance",
     "Weight",
+    "agreement",
+    "align",
     "anova",
     "auroc",
     "auroc_bootstrap",
@@ -76,6 +86,7 @@ __all__ = [
     "clone_fidelity",
     "comparator_scores",
     "component",
+    "composite_index",
     "evaluate_methods",
     "feature_replication",
     "freeze_panel",

@@ -1,0 +1,1 @@
+"""The `agreement` kind: how closely a score matches a target, when rows come in clusters."""

@@ -1,0 +1,1 @@
+"""The `composite` kind: one index from several domains of measurements."""
