@@ -103,6 +103,12 @@ def test_equal_row_counts_never_establish_alignment(plants, new):
     [
         ("target: assessed.vigour", "target: plants.redox", "`redox` also enters the score"),
         ("target: assessed.vigour", "target: index.leaf", "also enters the score"),
+        (
+            "scaling: pnorm",
+            "scaling: pnorm\n    hidden: [iron, redox]\n    extra: geometric\n    extra_weight: 0.1",
+            "are hidden",
+        ),
+        ("      soil: {columns", "      leaf_share: {columns", "rename the domain"),
         ("index.composite", "index.compsite", "did you mean `composite`?"),
         ("index.composite", "accuracy.composite", "no dataset or valid analysis `accuracy`"),
         (", anchor: redox", "", "`pca` needs an `anchor`"),
@@ -117,6 +123,31 @@ def test_a_mistake_is_found_at_validate(plants, old, new, words):
     done = plants.cli("validate")
     assert done.code == 2
     assert words in done.err
+
+
+def test_a_column_that_groups_the_index_cannot_be_its_target(plants):
+    plants.edit("scaling: pnorm", "scale_by: [week]")
+    plants.edit("assessed.vigour", "plants.week")
+    assert "`week` also enters the score" in plants.cli("validate").err
+
+
+@pytest.mark.parametrize(
+    ("last", "option", "gate", "words"),
+    [
+        (2, "", "accuracy.clusters", "need three"),
+        (3, "", "accuracy.clusters", "6 arrangements"),
+        (12, "mode: rolling\n    group_by: plant\n    time: week\n    window: 16", "index.units", "15 to 15 rows"),
+    ],
+)
+def test_a_layout_that_dooms_the_rule_is_caught_by_check(plants, last, option, gate, words):
+    plants.edit("scaling: pnorm", option)
+    for file in ("measures.csv", "vigour.csv"):
+        header, *rows = (plants.root / file).read_text().splitlines()
+        plants.write(file, "\n".join([header, *(row for row in rows if int(row[1:3]) <= last)]))
+    plants.lock()
+    found = prespec.check(plants.spec).gates[gate]
+    assert not found.passed
+    assert words in found.summary
 
 
 def test_a_hidden_column_is_dropped_and_reported_and_may_then_be_the_target(plants):

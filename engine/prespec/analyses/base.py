@@ -5,7 +5,7 @@ only when there are data, holds `compute(options, inputs) -> Computed`.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -18,6 +18,7 @@ from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import Statistic
 from prespec.syntax.model import Identifier, Model
+from prespec.syntax.nodes import Rule
 from prespec.syntax.proving import Range
 from prespec.tables.declarations import Dataset
 from prespec.tables.scope import Scope
@@ -141,6 +142,10 @@ class Analysis(Model):
 
     def gates(self) -> dict[str, Gate]:
         """Its own automatic gates."""
+        return {}
+
+    def gates_for(self, rules: Sequence[Rule]) -> dict[str, Gate]:
+        """Further gates, where the layout could doom these rules: those of `pass_if` that read this analysis alone."""
         return {}
 
     def named_labels(self) -> dict[tuple[str, str], tuple[str, ...]]:

@@ -88,6 +88,8 @@ def _compared(run: StoredRun, evaluation: "Evaluation", *, same_draws: bool) -> 
     for place, recorded, recomputed in differences(essence(run.result), essence(evaluation.result)):
         if recorded is None and isinstance(recomputed, dict) and len(place) > 2:
             continue  # a statistic that this kind has gained since
+        if recorded is None and place[0] == "gates" and len(place) == 2 and recomputed["passed"]:
+            continue  # likewise an automatic gate
         margin = 0.0
         computed = evaluation.computed.get(str(place[1])) if place[0] in ("statistics", "details") else None
         repeatable = same_draws and not (computed and computed.adaptive)

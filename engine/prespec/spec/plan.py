@@ -34,7 +34,10 @@ class Plan:
                 gates[f"{name}.levels"] = Levels(dataset=name, columns=levels)
         gates |= sorted(self.spec.gates.items())
         for name, analysis in sorted(self.spec.analyses.items()):
-            gates |= {f"{name}.{own}": gate.with_files(self.files_of(name)) for own, gate in analysis.gates().items()}
+            rules = self.spec.decision.pass_if if self.spec.decision else ()
+            alone = [rule for rule in rules if {reference.analysis for reference in rule.references} == {name}]
+            owned = analysis.gates() | analysis.gates_for(alone)
+            gates |= {f"{name}.{own}": gate.with_files(self.files_of(name)) for own, gate in owned.items()}
         return gates
 
     def _integrity(self, name: str) -> Integrity:

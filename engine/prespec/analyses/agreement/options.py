@@ -1,10 +1,11 @@
 """The options and statistics of an agreement analysis."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from prespec.analyses.agreement.gates import Clusters
 from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
 from prespec.analyses.chaining import Aligned, origin
 from prespec.errors import joined
@@ -12,6 +13,7 @@ from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.direction import Neutral
 from prespec.syntax.model import Identifier, LabelSet, Probability, Replicates, Text
+from prespec.syntax.nodes import Rule
 from prespec.syntax.proving import Range
 from prespec.tables.scope import Scope
 
@@ -65,7 +67,7 @@ class Agreement(Analysis):
         if built or score.dataset == target.dataset:
             used = {name.casefold() for name in score.made_from}
             if inside := sorted(name for name in target.made_from if name.casefold() in used):
-                help = "take it out of the index's domains, or list it under `hidden`" if built else None
+                help = "take it out of the index, or list it under `hidden` if it is in a domain" if built else None
                 scope.report("S103", f"the target's column `{inside[0]}` also enters the score", "target", help=help)
         sides = [score.dataset, target.dataset]
         named = {*self.cluster, *filter(None, [self.order])}
@@ -114,9 +116,10 @@ class Agreement(Analysis):
         moved = f"whole trajectories, paired by {self.order}" if self.scheme == "trajectory" else "the clusters' means"
         yield f"The correlation's two-sided p-value comes from up to {self.permutations:,} permutations of {moved}."
 
-    def has_interval(self, name: str) -> bool:
-        """The jackknife covers the RMSE as little as 90% of the time, so no rule may rely on it."""
-        return name != "rmse" or self.interval == "percentile"
+    @staticmethod
+    def has_interval(name: str) -> bool:
+        """Even the jackknife covers the RMSE as little as 90% of the time, so no rule may rely on it."""
+        return name != "rmse"
 
     def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
         offers = {}
@@ -146,6 +149,15 @@ class Agreement(Analysis):
     def integrity(self) -> list[Integrity]:
         keys = ((*self.cluster, self.order),) if self.order else ()
         return [Integrity(dataset=self.dataset, keys=keys, filled=self.cluster)]
+
+    def gates_for(self, rules: Sequence[Rule]) -> dict[str, Gate]:
+        resampled = tuple(rule for rule in rules if all(ref.field in ("low", "high", "p") for ref in rule.references))
+        order = self.order if self.scheme == "trajectory" else None
+        return (
+            {"clusters": Clusters(dataset=self.dataset, cluster=self.cluster, order=order, rules=resampled)}
+            if resampled
+            else {}
+        )
 
     def gates(self) -> dict[str, Gate]:
         return {"aligned": Aligned(dataset=self.dataset, other=self.other, keys=self.keys)} if self.other else {}

@@ -48,6 +48,10 @@ def compute(options: Composite, inputs: Inputs) -> Computed:
     screened = sorted({column for columns in index.screened.values() for column in columns})
     notes = [f"Dropped as hidden: {joined(index.hidden)}."] * bool(index.hidden)
     notes += [f"Left out as empty or constant: {joined(screened)}."] * bool(screened)
+    for _, domain in sorted(options.domains.items()):
+        floor = {"log": 0, "log1p": -1}.get(domain.transform, -np.inf)
+        if lost := [column for column in options.shown(domain) if (table.numbers(column) <= floor).any()]:
+            notes.append(f"Values that {domain.transform} cannot take count as gaps, in {joined(lost)}.")
     return Computed(
         {name: Statistic(value=value) for name, value in values.items()},
         scored,

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Offer, OnOneDataset, Provided
+from prespec.analyses.composite.gates import Units
 from prespec.analyses.formulas import MEASURED
 from prespec.errors import joined, suggestion
 from prespec.gates.automatic import Integrity
@@ -20,6 +21,7 @@ _REDUCERS = {
     "scale": "mean of standardised values",
     "mean": "mean",
 }
+_ENDINGS = ("weight", "share", "level", "stability", "rolling", "baseline", "pulse", "recovery", "event")
 _RESERVED = ("composite", "coverage", "n_domains")
 
 
@@ -105,7 +107,14 @@ class Composite(OnOneDataset):
             if domain.anchor and domain.anchor not in self.shown(domain):
                 message = f"the anchor `{domain.anchor}` is hidden, or is no column of this domain"
                 inner.report("S101", message, "anchor", help=suggestion(domain.anchor, self.shown(domain)))
-            if name in (*_RESERVED, *scope.datasets[dataset].key, *self.group_by):
+            if self.extra and not self.shown(domain):
+                inner.report("S301", "`extra` needs every domain, and all of this one's columns are hidden", "columns")
+            stem, _, ending = name.rpartition("_")
+            if (ending in _ENDINGS and stem in (*self.domains, "composite")) or name in (
+                *_RESERVED,
+                *scope.datasets[dataset].key,
+                *self.group_by,
+            ):
                 inner.report("S103", f"`{name}` names another column of the index's table", help="rename the domain")
             scope.mistakes.extend(inner.mistakes)
         for option in ("scale_by", "group_by"):
@@ -122,7 +131,17 @@ class Composite(OnOneDataset):
 
     def provides(self) -> dict[str, Provided]:
         made_from = frozenset(column for domain in self.domains.values() for column in self.shown(domain))
-        names = ["composite", *self.domains, *["composite_rolling"] * (self.mode == "rolling")]
+        shaping = (
+            (*self.group_by, *filter(None, [self.time]))
+            if self.mode == "rolling" or self.extra == "compensation"
+            else ()
+        )
+        made_from = made_from.union(self.scale_by, shaping)
+        names = [
+            "composite",
+            *(name for name, domain in self.domains.items() if self.shown(domain)),
+            *["composite_rolling"] * (self.mode == "rolling"),
+        ]
         return dict.fromkeys(names, Provided(self.dataset, "rows", made_from))
 
     def describe(self) -> Iterable[str]:
@@ -169,6 +188,11 @@ class Composite(OnOneDataset):
     def integrity(self) -> list[Integrity]:
         keys = ((*self.group_by, self.time),) if self.time and self.mode != "snapshot" else ()
         return [Integrity(dataset=self.dataset, keys=keys, filled=(*self.group_by, *self.scale_by))]
+
+    def gates(self) -> dict[str, Gate]:
+        shortest, longest = 3 if self.extra == "compensation" else 1, self.window if self.mode == "rolling" else 1
+        units = Units(dataset=self.dataset, group_by=self.group_by, shortest=shortest, longest=longest)
+        return {"units": units} if max(shortest, longest) > 1 else {}
 
     def named_labels(self) -> dict[tuple[str, str], tuple[str, ...]]:
         return {(self.dataset, self.phase): (*self.baseline, *self.recovery)} if self.phase else {}
