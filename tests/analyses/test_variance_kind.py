@@ -216,7 +216,7 @@ def test_a_model_that_is_too_large_fails_its_gate_and_not_the_run(trial, monkeyp
         ",c,b,a\nc,1,0,0\nb,0,2,1\na,0,1,3\n",
         '"b" "a" "c"\n"b" 2 1 0\n"a" 1 3 0\n"c" 0 0 1\n',
         '"V1" "V2" "V3"\n"1" 3 1 0\n"2" 1 2 0\n"3" 0 0 1\n',
-        "c;a;b\n1,0;0;0\n0;3;1\n0;1;2\n",
+        "C;A;B\n1,0;0;0\n0;3;1\n0;1;2\n",
     ],
 )
 def test_a_matrix_is_read_as_people_save_it_and_follows_its_names(text):
@@ -234,6 +234,7 @@ def test_a_matrix_is_read_as_people_save_it_and_follows_its_names(text):
         (freeze_precision, "1,0\n0,1\n1,1\n"),
         (freeze_precision, "1,0,0\n0,1,0\n"),
         (freeze_precision, ""),
+        (freeze_precision, "a,b,c\n,1,0\n1,2,0\n0,0,1\n"),
     ],
 )
 def test_a_slip_in_a_structure_is_refused_and_never_skipped(freeze, text):

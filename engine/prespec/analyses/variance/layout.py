@@ -14,7 +14,7 @@ from prespec.stats.variance.components import Component, component
 from prespec.stats.variance.counts import CountLikelihood
 from prespec.stats.variance.gaussian import GaussianLikelihood
 from prespec.stats.variance.model import LatentModel
-from prespec.tables.cells import number_text
+from prespec.tables.cells import loose, number_text
 from prespec.tables.declarations import Dataset
 from prespec.tables.freezing import thaw
 from prespec.tables.table import Coded, Numbers, Table, Values, present
@@ -95,9 +95,9 @@ def components_of(
 def _precision(content: bytes, declared: Sequence[str] | None) -> Numbers:
     """In the order of the levels, where the matrix is named by them, and otherwise as it stands."""
     columns = thaw(content)
-    names, matrix = list(columns), np.array(list(columns.values()), np.float64)
-    for wanted in (declared or (), [str(place + 1) for place in range(len(names))]):
-        if set(wanted) == set(names):
+    names, matrix = [loose(name) for name in columns], np.array(list(columns.values()), np.float64)
+    for wanted in ([loose(level) for level in declared or ()], [str(place + 1) for place in range(len(names))]):
+        if sorted(set(wanted)) == sorted(names):
             order = [names.index(level) for level in wanted]
             return matrix[np.ix_(order, order)]
     return matrix

@@ -59,8 +59,17 @@ def _matrix(content: bytes, name: str) -> tuple[list[list[float]], list[str]]:
     if len(body) < size or any(len(fields) != width for _, fields in body) or any(f not in counting for f in numeric):
         raise DataError(f"{name} is not a square table of numbers")
     rows = _numbers([(line, fields[named:]) for line, fields in body], mark, name)
-    names = [fields[0] for _, fields in body] if named else before[-1] if before else []
-    return rows, [clean(label) for label in names] if len(set(map(clean, names))) == size else []
+    headers = [[clean(field) for field in fields[-size:]] for fields in before if len(fields) in (size, size + 1)]
+    names = (
+        [clean(fields[0]) for _, fields in body]
+        if named
+        else next((h for h in headers if len(set(h) - {""}) == size), [])
+    )
+    # Otherwise a gap in the first cell would make the first row and column pass for names.
+    two_headers = sum(len(fields) == width for fields in before) > 1
+    if named and number(names[-1], mark) is not None and (two_headers or names not in (*headers, *counting)):
+        raise DataError(f"{name} is not a square table of numbers", "look for an empty cell")
+    return rows, names if len(set(names)) == size else []
 
 
 def _checked(name: str, model: str, size: int, **structure: object) -> None:
