@@ -51,6 +51,14 @@ def test_dropout_is_dealt_across_the_arms(clone, shape):
     assert 0.25 < (made[made.week == made.week.value_counts().idxmin()].arm == "ctl").mean() < 0.75
 
 
+def test_dropout_that_cannot_be_dealt_is_refused(clone, tmp_path):
+    real = VISITS[(VISITS.arm == "drug") | (VISITS.week < 2)]
+    real = real.assign(slot=real.groupby("arm").cumcount())
+    with pytest.raises(prespec.PrespecError, match="without repeating a key"):
+        clone(real, ["arm", "slot"], week="design", slot="design")
+    assert not (tmp_path / "c.csv").exists()
+
+
 def test_a_balanced_layout_is_not_dealt(clone):
     assert "dealt across" not in clone(VISITS, ["pid", "week"], week="design")[1]
 

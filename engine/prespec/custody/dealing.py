@@ -8,6 +8,7 @@ import numpy as np
 
 from prespec.custody.actions import Handling
 from prespec.custody.grid import count, first_rows, follows, groups, unit_columns
+from prespec.errors import UsageError, joined, listed
 from prespec.stats.cloning.cells import FLOOR, crossed
 from prespec.stats.cloning.labels import balanced_strata
 from prespec.stats.projection import Codes
@@ -55,8 +56,13 @@ def dealt_layout(
         serial = [name for name in names if count(table, [name]) == len(table)]
         moved |= {name: table.columns[name][rng.permutation(len(table))] for name in serial}
         dealt = Table({**table.columns, **moved})
-        if count(dealt, dataset.key) >= count(table, dataset.key):
-            table = dealt
+        if count(dealt, dataset.key) < count(table, dataset.key):
+            raise UsageError(
+                f"the rows of each {joined(columns)} differ, and could show the effect; they cannot be dealt across "
+                "the treatments without repeating a key, so there is no blind clone of this table",
+                f"add {listed(columns)} to the dataset's `key`",
+            )
+        table = dealt
     return {name: values for name, values in table.columns.items() if values is not real.columns[name]}
 
 
