@@ -9,38 +9,16 @@ import pandas as pd
 import pytest
 from scipy.special import expit, ndtr
 
-from prespec.stats.variance.components import component
 from prespec.stats.variance.joint import JointPrior, node_log_variances
-from prespec.stats.variance.trees import Variance, Weight, prior_tree
+from prespec.stats.variance.trees import prior_tree
+from prior_cases import read_case
 
 LATIN = ["latin1", "latin2", "latin3", "latin1_scaled", "latin_pcm", "latin_default", "latin_scales"]
 
 
 @cache
 def load(folder, name):
-    given = json.loads((folder / "cases.json").read_text())[name]
-    data = pd.read_csv(folder / given["data"])
-    parts = [
-        component(
-            part["name"],
-            data[part["name"]].to_numpy() - 1,
-            model=part["model"],
-            sum_to_zero=part["constr"],
-            linear_constraint=part.get("lin_constr", False),
-            scale=part.get("scale", True),
-            edges=pd.read_csv(folder / part["graph"]).to_numpy() - 1 if "graph" in part else None,
-            precision=np.loadtxt(folder / part["precision"], delimiter=",") if "precision" in part else None,
-        )
-        for part in given["components"]
-    ]
-    prior = given["prior"]
-    tree = prior_tree(
-        prior.get("tree"),
-        [part.name for part in parts],
-        family=given["family"],
-        weights={key: Weight(w["prior"].lower(), *w.get("param", ())) for key, w in prior.get("w", {}).items()},
-        variances={key: Variance(v["prior"], tuple(v["param"])) for key, v in prior.get("V", {}).items()},
-    )
+    given, data, parts, tree = read_case(folder, name)
     return SimpleNamespace(
         name=name,
         given=given,

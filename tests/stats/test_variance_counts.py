@@ -1,11 +1,9 @@
 """Binomial and Poisson posteriors, against brute-force quadrature, closed forms and the reference cases."""
 
-import json
 import tracemalloc
 from functools import cache
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import expit, logsumexp
@@ -13,10 +11,10 @@ from scipy.special import expit, logsumexp
 from prespec.errors import UsageError
 from prespec.stats.variance.components import component
 from prespec.stats.variance.counts import CountLikelihood
-from prespec.stats.variance.joint import node_log_variances
 from prespec.stats.variance.model import LatentModel
 from prespec.stats.variance.posterior import variance_posterior
-from prespec.stats.variance.trees import Variance, Weight, prior_tree
+from prespec.stats.variance.trees import Variance, prior_tree
+from prior_cases import assert_exact, read_case
 
 
 def likelihood(family, response, size, parts, *, mean=0.0, sd=1000.0, intercept=True):
@@ -211,18 +209,7 @@ def test_a_correction_that_is_too_noisy_fails_the_diagnostics():
 
 @cache
 def neonatal(folder, name, draws):
-    given = json.loads((folder / "cases.json").read_text())[name]
-    data, edges = pd.read_csv(folder / given["data"]), pd.read_csv(folder / "neonatal_graph.csv").to_numpy() - 1
-    parts = [component(key, data[key] - 1) for key in ("nu", "v")]
-    parts.append(component("u", data.u - 1, model="besag", edges=edges))
-    prior = given["prior"]
-    tree = prior_tree(
-        prior.get("tree"),
-        ["nu", "v", "u"],
-        family="binomial",
-        weights={key: Weight(w["prior"], *w["param"]) for key, w in prior.get("w", {}).items()},
-        variances={key: Variance(v["prior"], tuple(v["param"])) for key, v in prior.get("V", {}).items()},
-    )
+    _, data, parts, tree = read_case(folder, name)
     return variance_posterior(
         data.y,
         parts,
@@ -233,18 +220,6 @@ def neonatal(folder, name, draws):
         draws=draws,
         rng=np.random.default_rng(11),
     )
-
-
-def parameters(fit):
-    tree = fit.prior.tree
-    nodes = {tree.name_of(key): value for key, value in node_log_variances(tree, fit.log_variances).items()}
-    found = dict(fit.coefficients)
-    for name, value in nodes.items():
-        found[f"sigma[{name}]"] = found[f"sqrt(V)[{name}]"] = np.exp(value / 2)
-    for split in tree.splits:
-        for child in map(tree.name_of, split.children):
-            found[f"w[{child}/{split.name}]"] = np.exp(nodes[child] - nodes[split.name])
-    return found
 
 
 @pytest.mark.parametrize(
@@ -258,21 +233,7 @@ def parameters(fit):
 def test_the_neonatal_posteriors_match_the_exact_ones(shared, name, draws):
     folder = shared / "reference" / "prior-trees"
     fit = neonatal(folder, name, draws)
-    values, expected = parameters(fit), pd.read_csv(folder / "posterior_exact.csv").query("case == @name")
-    assert len(expected) >= 8
-    for row in expected.to_dict("records"):
-        wide, narrow = fit.summary(values[row["parameter"]]), fit.summary(values[row["parameter"]], 0.5)
-        assert wide.sd == pytest.approx(row["sd"], rel=0.05), row["parameter"]
-        for column, value, error, share in (
-            ("mean", wide.mean, wide.mean_error, 0.05),
-            ("q2.5", wide.low, wide.low_error, 0.15),
-            ("q25", narrow.low, narrow.low_error, 0.05),
-            ("q50", wide.median, wide.mc_error, 0.05),
-            ("q75", narrow.high, narrow.high_error, 0.05),
-            ("q97.5", wide.high, wide.high_error, 0.15),
-        ):
-            tolerance = max(4 * np.hypot(error, row[f"mcse_{column}"]), share * row["sd"])
-            assert value == pytest.approx(row[column], abs=tolerance), (row["parameter"], column)
+    assert_exact(fit, folder, name, at_least=8)
 
 
 @pytest.mark.parametrize("draws", [2000, pytest.param(10_000, marks=pytest.mark.slow)])

@@ -1,7 +1,5 @@
 """The Gaussian posterior against exact reference values, dense normal densities and closed forms."""
 
-import csv
-import json
 from fractions import Fraction
 
 import numpy as np
@@ -12,10 +10,10 @@ from prespec.errors import UsageError
 from prespec.stats.variance.components import component
 from prespec.stats.variance.diagnostics import pareto_k
 from prespec.stats.variance.gaussian import GaussianLikelihood
-from prespec.stats.variance.joint import node_log_variances
 from prespec.stats.variance.model import LatentModel
 from prespec.stats.variance.posterior import variance_posterior
 from prespec.stats.variance.trees import Variance, Weight, prior_tree
+from prior_cases import assert_exact, read_case
 
 CASES = ["latin1", "latin2", "latin3", "latin_pcm", "latin_default", "latin1_scaled", "wheat1"]
 SHORT_TAIL = pytest.mark.xfail(
@@ -33,40 +31,9 @@ def one_way():
 
 
 def reference_fit(folder, name, seed=1):
-    case = json.loads((folder / "cases.json").read_text())[name]
-    data = np.genfromtxt(folder / case["data"], delimiter=",", names=True)
-    parts = [
-        component(
-            part["name"],
-            data[part["name"]].astype(int) - 1,
-            model=part["model"],
-            sum_to_zero=part["constr"],
-            linear_constraint=part.get("lin_constr", False),
-            scale=part.get("scale", True),
-            precision=np.loadtxt(folder / part["precision"], delimiter=",") if "precision" in part else None,
-        )
-        for part in case["components"]
-    ]
-    prior = case["prior"]
-    tree = prior_tree(
-        prior.get("tree"),
-        [part.name for part in parts],
-        weights={key: Weight(w["prior"].lower(), *w.get("param", ())) for key, w in prior.get("w", {}).items()},
-        variances={key: Variance(v["prior"], tuple(v["param"])) for key, v in prior.get("V", {}).items()},
-    )
+    case, data, parts, tree = read_case(folder, name)
     fixed = {name: data[name] for name in case["fixed"] if name != "intercept"}
     return variance_posterior(data["y"], parts, tree, fixed=fixed, rng=rng(seed))
-
-
-def quantities(fit):
-    tree = fit.prior.tree
-    nodes = node_log_variances(tree, fit.log_variances)
-    found = {f"sigma[{name}]": np.exp(nodes[name] / 2) for name in tree.components}
-    for split in tree.splits:
-        found[f"sqrt(V)[{split.name}]"] = np.exp(nodes[split.key] / 2)
-        for child in split.children:
-            found[f"w[{tree.name_of(child)}/{split.name}]"] = np.exp(nodes[child] - nodes[split.key])
-    return found | fit.coefficients
 
 
 @pytest.mark.parametrize("name", [*CASES, pytest.param("wheat2", marks=SHORT_TAIL)])
@@ -75,24 +42,7 @@ def test_posterior_matches_the_exact_reference(shared, name):
     fit = reference_fit(folder, name)
     assert fit.converged
     assert fit.ess >= 4000
-    rows = [
-        row for row in csv.DictReader((folder / "posterior_exact.csv").read_text().splitlines()) if row["case"] == name
-    ]
-    assert rows
-    for row in rows:
-        values, sd = quantities(fit)[row["parameter"]], float(row["sd"])
-        wide, narrow = fit.summary(values), fit.summary(values, 0.5)
-        assert wide.sd == pytest.approx(sd, rel=0.05), row["parameter"]
-        for column, ours, error, share in [
-            ("mean", wide.mean, wide.mean_error, 0.05),
-            ("q2.5", wide.low, wide.low_error, 0.15),
-            ("q25", narrow.low, narrow.low_error, 0.05),
-            ("q50", wide.median, wide.mc_error, 0.05),
-            ("q75", narrow.high, narrow.high_error, 0.05),
-            ("q97.5", wide.high, wide.high_error, 0.15),
-        ]:
-            allowed = max(4 * np.hypot(error, float(row[f"mcse_{column}"])), share * sd)
-            assert abs(ours - float(row[column])) <= allowed, (row["parameter"], column)
+    assert_exact(fit, folder, name)
 
 
 def test_wheat2_matches_prior_draws_weighted_by_the_likelihood(shared):
