@@ -156,6 +156,10 @@ class Analysis(Model):
         """Each (dataset, column) whose other labels matter by their spelling too, so that codes cannot stand in."""
         return set()
 
+    def allows_for(self) -> dict[str, set[str]]:
+        """If it takes rows as independent: by dataset, the columns by which it pairs, clusters or models them."""
+        return {}
+
     def module(self, name: str) -> ModuleType:
         """Another module of this kind's folder."""
         return import_module(f"{type(self).__module__.rpartition('.')[0]}.{name}")

@@ -19,7 +19,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from prespec.analyses.base import Analysis, Computed
@@ -72,6 +72,8 @@ class Evidence:
     panels: Panels
     datasets: Mapping[str, Dataset]
     rows: Rows | None
+    margins: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """By statistic, the numbers that rules compare its interval's ends with."""
 
     def number(self, statistic: str, field: str = "value") -> float | None:
         """As recorded. None if it is undefined."""

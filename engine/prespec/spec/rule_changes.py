@@ -130,7 +130,7 @@ def moved(old: Plan, new: Plan, signs: Mapping[str, int]) -> Direction:
     """What it does to PASS when each named statistic moves up (1), down (-1) or either way (0), and no other moves."""
     if new.spec.decision is None:
         return "unknown"
-    moves = {parse_rule(f"{name} > 0").references[0]: sign for name, sign in signs.items()}
+    moves = {reference: sign for name, sign in signs.items() for reference in _named(new, name)}
     found = set[Direction]()
     for place, rules in rule_lists(new.spec.decision).items():
         if not (read := [ref for ref in moves if any(ref in rule.references for rule in rules)]):
@@ -144,6 +144,14 @@ def moved(old: Plan, new: Plan, signs: Mapping[str, int]) -> Direction:
         ranges = {**ranges, **{twins[ref]: ranges[ref] for ref in read if ref in ranges}}
         found.add(proved(implies([*rules, *shifts], later, ranges), implies([*later, *shifts], rules, ranges)))
     return found.pop() if len(found) == 1 else "unknown" if found else "neutral"
+
+
+def _named(plan: Plan, name: str) -> list[Reference]:
+    """`fit.auc.low` is one field of one statistic, and `fit.*.low` that field of each that has it."""
+    analysis, every, field = name.partition(".*.")
+    if not every:
+        return [parse_rule(f"{name} > 0").references[0]]
+    return [Reference(analysis, key, field) for key, offer in plan.offers[analysis].items() if field in offer.fields]
 
 
 def _renamed(node: Any, names: Mapping[Reference, Reference]) -> Any:

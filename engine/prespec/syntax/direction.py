@@ -18,7 +18,8 @@ class Easier:
 class Moves:
     """For an analysis's option that touches only these statistics: how each moves as the option rises.
 
-    1 is up, -1 is down and 0 is either way. Whether that helps depends on the rules that read them.
+    1 is up, -1 is down and 0 is either way. Whether that helps depends on the rules that read them. `*.low` is that
+    field of every statistic.
     """
 
     statistics: Mapping[str, Literal[-1, 0, 1]] = field(default_factory=dict)

@@ -28,6 +28,9 @@ class Anova(OnOneDataset):
         check_formula(scope, dataset, self.formula)
         return self.model_copy(update={"dataset": dataset})
 
+    def allows_for(self) -> dict[str, set[str]]:
+        return {self.dataset: {variable.name for variable in self.formula.predictors}}
+
     def describe(self) -> Iterable[str]:
         terms = joined(term.label for term in self.formula.terms) or "none"
         yield f"A sequential (type I) analysis of variance of {self.formula.response.name} in dataset {self.dataset}."

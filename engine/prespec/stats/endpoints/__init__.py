@@ -1,0 +1,1 @@
+"""The everyday endpoints of a trial: estimates, intervals and tests on arrays."""
