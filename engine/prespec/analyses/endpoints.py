@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field
 
 from prespec.analyses.base import ANY, NOT_NEGATIVE, SHARE, Offer, OnOneDataset
+from prespec.errors import counted, joined
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult, Statistic
 from prespec.syntax.direction import Moves
@@ -81,25 +82,30 @@ class TwoArms(Endpoint):
         return {(self.dataset, self.group): (self.case, self.reference)}
 
     def gates(self) -> dict[str, Gate]:
-        return {"labels": Occurs(dataset=self.dataset, labels={self.group: (self.case, self.reference)})}
+        return {"labels": Spelt(dataset=self.dataset, labels={self.group: (self.case, self.reference)})}
 
 
-class Occurs(Gate):
-    """The labels that an analysis names are in the data, so that one spelt otherwise does not spend the run."""
+class Spelt(Gate):
+    """A label that an analysis names is not missing beside labels that nobody declared: it may be spelt otherwise.
+
+    An arm that is simply empty passes, and leaves its statistics undefined.
+    """
 
     labels: dict[str, tuple[str, ...]]
 
     def describe(self) -> str:
-        return "; ".join(f"Some rows have {name} {' and some '.join(of)}" for name, of in self.labels.items())
+        return "; ".join(f"No other label of {name} stands in for {joined(of)}" for name, of in self.labels.items())
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
-        absent = list(self._absent(view))
-        return GateResult(passed=not absent, summary="; ".join(absent) or "every named label occurs")
+        faults = list(self._faults(view))
+        return GateResult(passed=not faults, summary="; ".join(faults) or "the labels are spelt as in the spec")
 
-    def _absent(self, view: "View") -> Iterator[str]:
+    def _faults(self, view: "View") -> Iterator[str]:
         for name, labels in self.labels.items():
-            counts = view.counts(name)
-            yield from (f"no row has {name} {label}" for label in labels if label not in counts)
+            found = view.counts(name).keys()
+            if others := found - {*labels, *(view.dataset.declared[name].levels or ())}:
+                for label in (label for label in labels if label not in found):
+                    yield f"no row has {name} {label}, and the column holds {counted(len(others), 'undeclared label')}"
 
 
 def percent(level: float) -> str:
