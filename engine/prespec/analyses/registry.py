@@ -1,9 +1,8 @@
 """The analysis kinds. A kind is one folder and one line here; nothing else names it."""
 
-from prespec.analyses.base import Analysis
-from prespec.syntax.kinds import Kinds
+from prespec.analyses.plugins import AnalysisKinds
 
-ANALYSES = Kinds[Analysis](
+ANALYSES = AnalysisKinds(
     "analysis",
     {
         "agreement": "prespec.analyses.agreement.options:Agreement",
