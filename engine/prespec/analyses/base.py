@@ -8,11 +8,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field
 
+from prespec.analyses.estimands import EstimandOrText
 from prespec.errors import Place
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
@@ -103,6 +105,7 @@ class Computed:
 
 class Analysis(Model):
     kind: str
+    estimand: EstimandOrText = Field(None, description="What this analysis estimates, for the report to print.")
 
     @abstractmethod
     def resolve(self, scope: Scope, gates: Mapping[str, Gate]) -> Self:
@@ -162,7 +165,13 @@ class Analysis(Model):
 
     def module(self, name: str) -> ModuleType:
         """Another module of this kind's folder."""
-        return import_module(f"{type(self).__module__.rpartition('.')[0]}.{name}")
+        return import_module(self._home(name))
+
+    def has_module(self, name: str) -> bool:
+        return find_spec(self._home(name)) is not None
+
+    def _home(self, name: str) -> str:
+        return f"{type(self).__module__.rpartition('.')[0]}.{name}"
 
     def compute(self, inputs: Inputs) -> Computed:
         computed: Computed = self.module("compute").compute(self, inputs)

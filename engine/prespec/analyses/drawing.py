@@ -120,15 +120,19 @@ class Exhibits:
 
 
 def exhibits(analysis: Analysis, evidence: Evidence) -> Exhibits:
-    module = analysis.module("figures")
+    module = _figures(analysis)
     with styled():
-        pictures = tuple(module.figures(analysis, evidence))
+        pictures = tuple(_optional(analysis, "figures", evidence) or ())
     listings = tuple(module.tables(analysis, evidence)) if hasattr(module, "tables") else ()
     return Exhibits(pictures, listings, getattr(module, "ROW_LEVEL", ""))
 
 
+def _figures(analysis: Analysis) -> object:
+    return analysis.module("figures") if analysis.has_module("figures") else None
+
+
 def _optional(analysis: Analysis, hook: str, *arguments: object) -> Any:
-    function = getattr(analysis.module("figures"), hook, None)
+    function = getattr(_figures(analysis), hook, None)
     return function and function(analysis, *arguments)
 
 
@@ -141,10 +145,10 @@ def design_columns(analysis: Analysis) -> Mapping[str, Iterable[str]]:
 
 
 def plan_figures(analysis: Analysis, design: Design) -> tuple[Picture | str, ...]:
-    if not hasattr(module := analysis.module("figures"), "plan_figures"):
+    if (draw := getattr(_figures(analysis), "plan_figures", None)) is None:
         return ()
     with styled():
-        return tuple(module.plan_figures(analysis, design))
+        return tuple(draw(analysis, design))
 
 
 @contextmanager

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prespec.analyses.plugins import packages
 from prespec.errors import StorageError, UsageError
 from prespec.records.base import digest_of
 from prespec.records.project import Project
 from prespec.records.recipes import Step
+from prespec.spec.document import Spec
 from prespec.spec.loading import PathLike
 from prespec.version import VERSION
 
@@ -82,8 +84,10 @@ def steps(evaluation: "Evaluation", tables: Mapping[str, bytes]) -> tuple[Step, 
     return (*taken, Step(step="decision", outputs={"criteria": part(result["criteria"])}))
 
 
-def versions() -> dict[str, str]:
-    """Of prespec, Python, and the libraries that this process has loaded."""
+def versions(spec: Spec) -> dict[str, str]:
+    """Of prespec, Python, the spec's plug-ins, and the libraries that this process has loaded."""
     loaded = {name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules}
     system = f"{platform.system()} {platform.machine()}"
-    return {"prespec": VERSION, "python": platform.python_version(), "platform": system, **loaded}
+    return {"prespec": VERSION, "python": platform.python_version(), "platform": system, **loaded} | packages(
+        spec.analyses.values()
+    )

@@ -65,7 +65,7 @@ def replay(run: StoredRun, frozen: Frozen, files: dict[str, DataFile], progress:
     from prespec.audit.evaluating import evaluate
 
     evaluation = evaluate(frozen.plan, parse(frozen, files).tables, progress)
-    then, now = run.recipe.versions, versions()
+    then, now = run.recipe.versions, versions(frozen.plan.spec)
     moved = [f"{name} {then[name]} is now {now[name]}" for name in then if now.get(name, then[name]) != then[name]]
     faults, close = list[str](), list[str]()
     for place, recorded, recomputed, agrees in _compared(run, evaluation, same_draws=then.get("numpy") == now["numpy"]):

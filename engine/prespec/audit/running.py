@@ -110,7 +110,7 @@ def close_claim(
             claim=claim,
             seed=spec.seed,
             data=sources,
-            versions=versions(),
+            versions=versions(spec),
             steps=taken,
             result=digest,
         )

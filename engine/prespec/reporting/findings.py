@@ -8,6 +8,7 @@ from prespec.records.recipes import Recipe
 from prespec.records.results import AnalysisResult, Result, figure
 from prespec.reporting.content import Block, Cell, Code, Gallery, Grid, Heading, Mark
 from prespec.reporting.criteria import judged, sentence
+from prespec.spec.margins import margins
 from prespec.spec.plan import Plan
 from prespec.spec.wording import rules_in_words
 
@@ -59,7 +60,7 @@ def analysis(plan: Plan, name: str, result: AnalysisResult, evaluation: "Evaluat
     if evaluation:
         tables = {dataset: prepared.table for dataset, prepared in evaluation.prepared.items()}
         rows = Rows(evaluation.computed[name], tables)
-    shown = exhibits(options, Evidence(result, plan.panels, plan.spec.datasets, rows))
+    shown = exhibits(options, Evidence(result, plan.panels, plan.spec.datasets, rows, margins(plan, name)))
     yield next(iter(options.describe()))
     covered = frozenset[str]().union(*(listing.covers for listing in shown.listings))
     offers = plan.offers[name]

@@ -86,6 +86,8 @@ def _spec_changes(old: Plan, new: Plan) -> Iterator[Found]:
             continue
         whole = isinstance(before, Model) or isinstance(after, Model)
         found = _part_change(place, before, after) if whole else _option_change(old, new, place, before, after)
+        if any(isinstance(mark, Neutral) for _, field in _declarations(new.spec, place) for mark in field.metadata):
+            found = replace(found, direction="neutral")
         yield _in_context(found, old, new, before, after)
 
 
@@ -148,7 +150,7 @@ def _part_change(place: Place, before: Model | None, after: Model | None) -> Fou
 
 
 def _option_change(old: Plan, new: Plan, place: Place, before: Any, after: Any) -> Found:
-    owner, field = _declaration(new.spec, place)
+    *_, (owner, field) = _declarations(new.spec, place)
     numbers = all(isinstance(value, int | float) and not isinstance(value, bool) for value in (before, after))
     option = " for ".join(map(str, place[len(owner) :]))
     subject = f"{option} of {_owner(owner)}" if owner else option.capitalize() if option != "post_hoc" else option
@@ -191,22 +193,23 @@ def _in_context(found: Found, old: Plan, new: Plan, before: Any, after: Any) -> 
     return found
 
 
-def _declaration(spec: Model, place: Place) -> tuple[Place, FieldInfo]:
-    """The place of the innermost model on the way to `place`, and its field that leads there."""
+def _declarations(spec: Model, place: Place) -> Iterator[tuple[Place, FieldInfo]]:
+    """The place of each model on the way to `place`, and its field that leads there."""
     part: Any = spec
     for length, step in enumerate(place):
         if isinstance(part, Model):
             name, field = next((n, f) for n, f in type(part).model_fields.items() if (f.alias or n) == step)
-            owner, part = place[:length], getattr(part, name)
+            part = getattr(part, name)
+            yield place[:length], field
         else:
             part = part.get(step)
-    return owner, field
 
 
 def _owner(place: Place) -> str:
     nouns = {"analyses": "analysis", "amends": "the amendment"}
+    words = [str(part) for part in place]
     pairs = [
-        " ".join([nouns.get(str(place[at]), str(place[at])[:-1].replace("_", " ")), *map(str, place[at + 1 : at + 2])])
+        " ".join([nouns.get(words[at], words[at].removesuffix("s").replace("_", " ")), *words[at + 1 : at + 2]])
         for at in range(0, len(place), 2)
     ]
     return " in ".join(reversed(pairs))

@@ -4,15 +4,17 @@ import difflib
 import re
 from collections.abc import Iterable
 from functools import reduce
-from typing import Any, get_args
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from prespec.errors import Diagnostic, Place, listed, suggestion
 from prespec.spec.document import Spec
 from prespec.syntax.kinds import Kinds
-from prespec.syntax.model import Model, Null
+from prespec.syntax.model import Null
 
 _EXPECTED = {
     "int": "a whole number",
@@ -132,23 +134,27 @@ def _child(data: Any, part: str | int) -> Any:
 
 def _fields(place: Place, data: Any) -> dict[str, str | None]:
     """The keys allowed at a place, each with its description."""
-    model: type[Model] = Spec
-    kinds: Kinds[Any] | None = None
-    at_model = True
+    types: list[Any] = [Spec]
     for part in place:
         data = _child(data, part)
-        if at_model:
-            field = next(field for name, field in model.model_fields.items() if (field.alias or name) == part)
-            inside = list(_inside(field.annotation))
-            kinds = next((item for item in inside if isinstance(item, Kinds)), None)
-            model = next((item for item in inside if isinstance(item, type) and issubclass(item, Model)), model)
-            at_model = not any(getattr(item, "__origin__", None) in (dict, tuple) for item in inside)
-        else:
-            model, at_model = kinds.model(data["kind"]) if kinds else model, True
-    return {field.alias or name: field.description for name, field in model.model_fields.items()}
+        types = [each for outer in types for inner in _within(outer, part) for each in _alternatives(inner, data)]
+    return {key: field.description for model in types for key, field in _declared(model).items()}
 
 
-def _inside(annotation: Any) -> Iterable[Any]:
-    yield annotation
-    for argument in get_args(annotation):
-        yield from _inside(argument)
+def _declared(annotation: Any) -> dict[str, FieldInfo]:
+    fields = getattr(annotation, "model_fields", {})
+    return {field.alias or name: field for name, field in fields.items()}
+
+
+def _within(annotation: Any, part: str | int) -> Iterable[Any]:
+    if field := _declared(annotation).get(str(part)):
+        return [field.annotation]
+    return get_args(annotation)[1:] if get_origin(annotation) is dict else get_args(annotation)
+
+
+def _alternatives(annotation: Any, data: Any) -> Iterable[Any]:
+    if get_origin(annotation) not in (Annotated, Union, UnionType):
+        return [annotation]
+    if kinds := next((mark for mark in get_args(annotation) if isinstance(mark, Kinds)), None):
+        return [kinds.model(data["kind"])]
+    return [each for part in get_args(annotation) for each in _alternatives(part, data)]

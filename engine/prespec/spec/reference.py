@@ -1,12 +1,16 @@
 """The spec reference, as Markdown, from the models' own descriptions."""
 
 import inspect
+import re
+from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from prespec.analyses.base import Analysis
 from prespec.analyses.priors import Prior, VariancePrior, WeightPrior
 from prespec.analyses.registry import ANALYSES
+from prespec.gates.base import Gate
 from prespec.gates.registry import GATES
 from prespec.spec.document import Amends, Decision, Document, Spec
 from prespec.syntax.model import Model
@@ -39,11 +43,37 @@ def reference_page() -> str:
         "`decision`": Decision,
         "`amends`": Amends,
     }
-    return _OPENING + "".join(_section(title, model) for title, model in parts.items())
+    sections: dict[type[Model], str] = {}
+    for title, model in parts.items():
+        sections[model] = _section(title, model)
+        sections |= _inner_sections(title, model, {*parts.values(), *sections, Gate, Analysis})
+    return _OPENING + "".join(sections.values())
+
+
+def _inner_sections(title: str, model: type[Model], told: set[type[Model]]) -> dict[type[Model], str]:
+    """The models within its fields, each where it is first met."""
+    sections: dict[type[Model], str] = {}
+    within = "" if model is Spec else " of " + re.sub(r"\[|\]\(.*?\)", "", title).replace("Analysis", "analysis")
+    for name, field in model.model_fields.items():
+        for inner in _models(field.annotation):
+            if inner not in told and inner not in sections:
+                heading = f"`{field.alias or name}`{within}"
+                sections[inner] = _section(heading, inner)
+                sections |= _inner_sections(heading, inner, {*told, *sections})
+    return sections
+
+
+def _models(annotation: Any) -> Iterator[type[Model]]:
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, Model):
+        yield annotation
+    for part in get_args(annotation):
+        yield from _models(part)
 
 
 def _section(title: str, model: type[Model]) -> str:
-    inherited = Column.model_fields if model is ColumnSet else {"kind": None}
+    inherited = (
+        Column.model_fields if model is ColumnSet else {"kind": None} if model is Spec else Analysis.model_fields
+    )
     rows = [
         f"| `{field.alias or name}` | {_default(field)} | {field.description}{_choices(field.annotation)} |\n"
         for name, field in model.model_fields.items()

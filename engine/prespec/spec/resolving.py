@@ -9,6 +9,7 @@ from prespec.errors import Diagnostic, Place, listed, suggestion
 from prespec.gates.group_counts import GroupCounts
 from prespec.spec.document import Decision, Spec
 from prespec.spec.plan import Plan
+from prespec.spec.repeats import ignored_repeats
 from prespec.syntax.nodes import Reference, Rule
 from prespec.syntax.proving import can_fail, can_hold
 from prespec.tables.panels import FrozenPanel
@@ -37,6 +38,10 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
             datasets[dataset] = datasets[dataset].with_range(column, bounds)
     plan = Plan(spec.model_copy(update={"datasets": datasets, "gates": gates, "analyses": analyses}), panels)
     found += _rival_counts(plan.spec)
+    found += ignored_repeats({} if any(each.severity == "error" for each in found) else analyses, datasets)
+    if spec.rehearsal is not None:
+        spec.rehearsal.check(scope := whole.at("rehearsal"), list(spec.analyses))
+        found += scope.mistakes
     if spec.decision is not None:
         unresolved = spec.analyses.keys() - analyses.keys()
         for place, rules in rule_lists(spec.decision).items():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from prespec.analyses.estimands import Estimand
 from prespec.errors import counted, joined
 from prespec.spec.document import Decision
 from prespec.spec.plan import Plan
@@ -33,7 +34,11 @@ def plan_in_words(plan: Plan) -> list[Section]:
     spec = plan.spec
     sections = [
         Section("Decision", tuple(_decision(plan, spec.decision))),
-        *(Section(f"Analysis {name}", tuple(analysis.describe())) for name, analysis in sorted(spec.analyses.items())),
+        Section("Estimand", _estimand(spec.estimand)),
+        *(
+            Section(f"Analysis {name}", (*analysis.describe(), *_estimand(analysis.estimand)))
+            for name, analysis in sorted(spec.analyses.items())
+        ),
         Section("Gates", tuple(f"{gate.describe()} ({name})." for name, gate in plan.gates.items())),
         *(Section(f"Dataset {name}", tuple(_dataset(dataset))) for name, dataset in sorted(spec.datasets.items())),
         Section("Frozen with the spec", tuple(_frozen(plan))),
@@ -102,6 +107,10 @@ def _decision(plan: Plan, decision: Decision | None) -> Iterator[str]:
         yield "INCONCLUSIVE if a gate fails, or if a statistic that is needed cannot be estimated."
     for name, rules in sorted(decision.secondary.items()):
         yield f"Only after PASS, the secondary claim {name} holds if {rules_in_words(plan, rules)}."
+
+
+def _estimand(estimand: Estimand | None) -> tuple[str, ...]:
+    return tuple(estimand.describe()) if estimand else ()
 
 
 def _dataset(dataset: Dataset) -> Iterator[str]:

@@ -31,8 +31,11 @@ class Kinds(Generic[M]):
         if not isinstance(kind := given.get("kind"), str) or not kind:
             raise invalid(f"this {self.noun} needs a `kind`", f"choose from {listed(sorted(self.homes), most=40)}")
         if kind not in self.homes:
-            raise invalid(f"there is no {self.noun} of kind `{kind}`", suggestion(kind, self.homes), at="kind")
+            return self.unregistered(kind, given)
         return self.model(kind).model_validate(given)
+
+    def unregistered(self, kind: str, given: dict[str, Any]) -> M:
+        raise invalid(f"there is no {self.noun} of kind `{kind}`", suggestion(kind, self.homes), at="kind")
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         dump = core_schema.plain_serializer_function_ser_schema(lambda part: part.model_dump(mode="json"))
