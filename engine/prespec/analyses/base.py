@@ -57,6 +57,7 @@ class Offer:
 class Inputs:
     tables: Mapping[str, "Table"]
     datasets: Mapping[str, Dataset]
+    """Populations too, each with the columns of its table."""
     panels: Panels
     rng: "Generator"
     """This analysis's own stream."""
@@ -127,6 +128,10 @@ class Analysis(Model):
         """The range that it needs of a (dataset, column). It is written into the lock where none is declared."""
         return {}
 
+    def ceilings(self) -> dict[tuple[str, str], str]:
+        """The column that a (dataset, column) may not exceed in any row. A breach fails the `integrity` gate."""
+        return {}
+
     def provides(self) -> dict[str, Provided]:
         """The columns that another analysis may read."""
         return {}
@@ -179,4 +184,6 @@ class Analysis(Model):
 
 
 class OnOneDataset(Analysis):
-    dataset: Identifier = Field("", description="The dataset to analyse. May be left out where there is one.")
+    dataset: Identifier = Field(
+        "", description="The dataset or population to analyse. May be left out where there is one."
+    )

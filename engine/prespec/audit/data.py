@@ -69,15 +69,13 @@ def fetch_files(draft: Draft, given: Given) -> dict[str, DataFile]:
 
 def parse(frozen: Frozen, files: Mapping[str, DataFile]) -> Data:
     """Every dataset's table: from its file where there is one, else from the frozen copy."""
-    from prespec.tables.reading import read_table
+    from prespec.tables.reading import read_dataset
 
     data = Data({}, {})
     for name, dataset in sorted(frozen.plan.spec.datasets.items()):
         if file := files.get(name):
             spellings = frozen.plan.spellings(name)
-            data.tables[name], reading = read_table(
-                file.content, dataset.declared, name=file.shown, spellings=spellings
-            )
+            data.tables[name], reading = read_dataset(file.content, dataset, name=file.shown, spellings=spellings)
             data.sources[name] = Source(access=dataset.access, digest=file.digest, reading=reading)
         else:
             copy = frozen.inputs[f"datasets.{name}"]

@@ -16,7 +16,7 @@ from prespec.audit.progress import Progress, quiet
 from prespec.records.results import AnalysisResult, GateResult, Result, Statistic
 from prespec.spec.plan import Plan
 from prespec.syntax.nodes import Reference
-from prespec.tables.preparing import Prepared, prepare
+from prespec.tables.preparing import Prepared, prepare_tables
 from prespec.tables.table import Table
 
 
@@ -33,7 +33,8 @@ def stream_key(analysis: str) -> int:
 
 
 def prepare_all(plan: Plan, tables: Mapping[str, Table]) -> dict[str, Prepared]:
-    return {name: prepare(tables[name], dataset) for name, dataset in sorted(plan.spec.datasets.items())}
+    """Every dataset and population that can be made from these tables, as read."""
+    return {name: done.held_to(plan.limits(name)) for name, done in prepare_tables(plan.catalogue, tables).items()}
 
 
 def judge_gates(plan: Plan, prepared: Mapping[str, Prepared], *, blind_only: bool = False) -> dict[str, GateResult]:
@@ -41,7 +42,7 @@ def judge_gates(plan: Plan, prepared: Mapping[str, Prepared], *, blind_only: boo
     results, views = {}, {name: dataset.view for name, dataset in prepared.items()}
     for name, gate in plan.gates.items():
         view = gate.view(views)
-        if gate.blind(view.dataset):
+        if plan.blind(gate):
             results[name] = gate.judge(view, plan.panels)
         elif not blind_only:
             results[name] = GateResult(passed=gate.judge(view, plan.panels).passed)
@@ -63,7 +64,7 @@ def evaluate(plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet
             progress(f"running the analysis {name}")
             rng = np.random.default_rng(np.random.SeedSequence(plan.spec.seed, spawn_key=(stream_key(name),)))
             computed[name] = analysis.compute(
-                Inputs(rows, plan.spec.datasets, plan.panels, rng, plan.files_of(name), earlier)
+                Inputs(rows, plan.datasets, plan.panels, rng, plan.files_of(name), earlier)
             )
             analyses[name] = _recorded(analysis.kind, plan.offers[name], computed[name])
     mc_errors = {

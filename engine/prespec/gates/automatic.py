@@ -18,6 +18,8 @@ class Integrity(Gate):
     """Pairs of a unit's column and a column that must not vary within the unit."""
     filled: tuple[str, ...] = ()
     ranges: tuple[str, ...] = ()
+    prepared: tuple[str, ...] = ()
+    """In words, what the dataset's preparation demands. The view brings its faults."""
 
     def describe(self) -> str:
         demands = [
@@ -26,12 +28,14 @@ class Integrity(Gate):
             *(f"each {unit} has one {column}" for unit, column in self.labelled_once),
             *(f"{column} is filled" for column in self.filled),
             *(f"{column} stays in its range" for column in self.ranges),
+            *self.prepared,
         ]
         return "Dataset " + "; ".join(demands)
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
         rows = len(view.table)
         faults = [] if rows else ["no rows are left to analyse"]
+        faults += view.faults
         for key in self.keys:
             if empty := view.empty(key):
                 faults.append(f"{counted(empty, 'row')} with an empty key ({', '.join(key)})")

@@ -20,7 +20,9 @@ Panels = Mapping[str, FrozenPanel]
 
 
 class Gate(Model):
-    dataset: Identifier = Field("", description="The dataset to check. May be left out where there is one.")
+    dataset: Identifier = Field(
+        "", description="The dataset or population to check. May be left out where there is one."
+    )
 
     @property
     def datasets(self) -> tuple[str, ...]:

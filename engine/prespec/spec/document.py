@@ -16,6 +16,7 @@ from prespec.syntax.direction import Neutral
 from prespec.syntax.model import Count, Digest, FilePath, Identifier, Model, Slug, Text, as_list, invalid
 from prespec.syntax.rules import RuleText
 from prespec.tables.declarations import Dataset, Panel
+from prespec.tables.steps import Population
 
 Rules = Annotated[
     tuple[RuleText, ...], BeforeValidator(as_list, json_schema_input_type=list[str] | str), Field(min_length=1)
@@ -92,6 +93,9 @@ class Spec(Model):
     )
     seed: Count = Field(description="Every random stream is derived from it.")
     datasets: dict[Identifier, Dataset] = Field(min_length=1, description="The tables of data, by name.")
+    populations: dict[Identifier, Population] = Field(
+        default_factory=dict, description="Subsets of the datasets' rows, by name."
+    )
     panels: dict[Slug, Panel] = Field(default_factory=dict, description="Frozen lists of features, by name.")
     documents: Documents = Field(
         default_factory=dict, description="Other files to freeze: a list, or a mapping by name."
@@ -117,6 +121,9 @@ class Spec(Model):
     def _names_are_distinct(self) -> Self:
         if shared := sorted(self.datasets.keys() & self.analyses.keys()):
             raise invalid(f"`{shared[0]}` names both a dataset and an analysis", "rename one", at="analyses")
+        if shared := sorted(self.populations.keys() & {*self.datasets, *self.analyses}):
+            message = f"`{shared[0]}` names a population, and also a dataset or an analysis"
+            raise invalid(message, "rename one", at="populations")
         return self
 
     @property

@@ -19,6 +19,7 @@ from prespec.spec.document import Spec
 from prespec.spec.files import Files
 from prespec.spec.messages import diagnostics
 from prespec.spec.plan import Plan
+from prespec.spec.preparation import resolve_preparation
 from prespec.spec.resolving import resolve
 from prespec.spec.text import decode
 from prespec.syntax.yaml_source import YamlSource
@@ -81,8 +82,9 @@ def load_files(files: Files, shown: str, *, replaced: Iterable[str] = ()) -> Dra
     for name, document in spec.documents.items():
         with reader.reporting("documents", name, "path"):
             inputs[f"documents.{name}"] = freeze_document(reader.read(f"documents.{name}", document.path))
-    if len(panels) < len(spec.panels):
-        raise _refusal(source, reader.found)
+    spec, mistakes = resolve_preparation(spec)
+    if mistakes or len(panels) < len(spec.panels):
+        raise _refusal(source, [*mistakes, *reader.found])
 
     plan, found = resolve(spec, panels)
     plan = replace(plan, files=inputs)
@@ -93,12 +95,12 @@ def load_files(files: Files, shown: str, *, replaced: Iterable[str] = ()) -> Dra
                 inputs[key] = file.freeze(reader.read(key, file.path), file.path)
     for name, dataset in plan.spec.datasets.items():
         if not dataset.sealed and name not in replaced:
-            from prespec.tables.reading import read_table
+            from prespec.tables.reading import read_dataset
 
             with reader.reporting("datasets", name, "path"):
                 content = reader.read(f"datasets.{name}", dataset.path)
                 check_pin(content, reader.originals[f"datasets.{name}"], dataset.sha256, dataset.path)
-                table, _ = read_table(content, dataset.declared, name=dataset.path, spellings=plan.spellings(name))
+                table, _ = read_dataset(content, dataset, name=dataset.path, spellings=plan.spellings(name))
                 inputs[f"datasets.{name}"] = freeze_dataset(table, dataset)
     found += reader.found
     if any(diagnostic.severity == "error" for diagnostic in found):

@@ -7,9 +7,14 @@ from functools import cached_property
 from prespec.analyses.base import Offer
 from prespec.gates.automatic import Integrity, Levels
 from prespec.gates.base import Gate
+from prespec.gates.group_counts import GroupCounts
 from prespec.spec.document import Spec
+from prespec.spec.step_wording import demands
 from prespec.syntax.nodes import Reference
 from prespec.syntax.proving import Range
+from prespec.tables.catalogue import Catalogue
+from prespec.tables.declarations import Dataset
+from prespec.tables.limits import Limit
 from prespec.tables.panels import FrozenPanel
 
 
@@ -25,6 +30,15 @@ class Plan:
         return {key.removeprefix(start): content for key, content in self.files.items() if key.startswith(start)}
 
     @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.spec.datasets, self.spec.populations)
+
+    @property
+    def datasets(self) -> Mapping[str, Dataset]:
+        """Datasets and populations as gates and analyses get them: joined, and with their prepared types."""
+        return self.catalogue.prepared
+
+    @cached_property
     def gates(self) -> dict[str, Gate]:
         """Every gate in the order reported: the datasets' own, the declared ones, then the analyses' own."""
         gates: dict[str, Gate] = {}
@@ -32,6 +46,7 @@ class Plan:
             gates[f"{name}.integrity"] = self._integrity(name)
             if levels := {column: declared.levels for column, declared in dataset.declared.items() if declared.levels}:
                 gates[f"{name}.levels"] = Levels(dataset=name, columns=levels)
+        gates |= {f"{name}.integrity": self._integrity(name) for name in sorted(self.spec.populations)}
         gates |= sorted(self.spec.gates.items())
         for name, analysis in sorted(self.spec.analyses.items()):
             rules = self.spec.decision.pass_if if self.spec.decision else ()
@@ -40,18 +55,41 @@ class Plan:
             gates |= {f"{name}.{own}": gate.with_files(self.files_of(name)) for own, gate in owned.items()}
         return gates
 
+    def blind(self, gate: Gate) -> bool:
+        """False if the gate could show missingness by treatment group, be it through a population or a copy."""
+        dataset = self.datasets[gate.dataset]
+        counts_only = isinstance(gate, Integrity | Levels | GroupCounts) and not dataset.long
+        if not counts_only and any(map(self.catalogue.chosen_by_arm, gate.datasets)):
+            return False
+        arms = self.catalogue.arms(gate.dataset) & dataset.columns.keys()
+        as_arms = {name: dataset.columns[name].model_copy(update={"role": "treatment"}) for name in arms}
+        return gate.blind(dataset.model_copy(update={"columns": dataset.columns | as_arms}))
+
+    def limits(self, name: str) -> list[Limit]:
+        """What the analyses need of a dataset or population, besides the ranges that are written into the spec."""
+        found = set()
+        for analysis in self.spec.analyses.values():
+            ranges = [need for need in analysis.ranges().items() if not self.catalogue.is_as_read(*need[0])]
+            for (dataset, column), bound in (*ranges, *analysis.ceilings().items()):
+                if dataset == name and self.datasets[name].declared[column].numeric:
+                    found.add(Limit(column, bound))
+        return sorted(found, key=str)
+
     def _integrity(self, name: str) -> Integrity:
-        dataset = self.spec.datasets[name]
+        """A population's leaves to its dataset's what that already checks."""
+        dataset = self.spec.datasets.get(name)
+        own = [dataset.key, *(join.on for join in self.catalogue.joins_to(name))] if dataset else []
         asked = [
             gate for analysis in self.spec.analyses.values() for gate in analysis.integrity() if gate.dataset == name
         ]
-        keys = {tuple(sorted(key)) for key in (dataset.key, *(key for gate in asked for key in gate.keys)) if key}
+        keys = {tuple(sorted(key)) for key in (*own, *(key for gate in asked for key in gate.keys)) if key}
         return Integrity(
             dataset=name,
             keys=tuple(sorted(keys)),
             labelled_once=tuple(sorted({pair for gate in asked for pair in gate.labelled_once})),
             filled=tuple(sorted({name for gate in asked for name in gate.filled}.difference(*keys))),
-            ranges=tuple(column for column, declared in dataset.declared.items() if declared.range),
+            ranges=tuple(column for column, declared in dataset.declared.items() if declared.range) if dataset else (),
+            prepared=(*(demands(dataset) if dataset else ()), *map(str, self.limits(name))),
         )
 
     @cached_property
@@ -68,6 +106,11 @@ class Plan:
         return self.offer(reference).fields[reference.field]
 
     def spellings(self, dataset: str) -> dict[str, list[str]]:
-        """The frozen feature names, for the reader to recognise in another letter case."""
+        """The frozen feature names and other labels that the spec names, for the reader to know in another case."""
         features = sorted({feature for panel in self.panels.values() for feature in panel.features})
-        return dict.fromkeys(self.spec.datasets[dataset].with_role("feature") if features else (), features)
+        declared = self.spec.datasets[dataset]
+        columns = (declared.declared[name].source or name for name in declared.with_role("feature"))
+        known = dict.fromkeys(columns if features else (), features)
+        for column, label in self.catalogue.named_labels(dataset):
+            known[column] = sorted({*known.get(column, ()), label})
+        return known

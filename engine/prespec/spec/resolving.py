@@ -12,14 +12,19 @@ from prespec.spec.plan import Plan
 from prespec.spec.repeats import ignored_repeats
 from prespec.syntax.nodes import Reference, Rule
 from prespec.syntax.proving import can_fail, can_hold
+from prespec.tables.catalogue import Catalogue
 from prespec.tables.panels import FrozenPanel
 from prespec.tables.scope import Scope, UnresolvedError
 
 
 def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[Diagnostic]]:
-    """The plan is usable only if no diagnostic is an error. Resolving a resolved spec changes nothing."""
+    """The plan is usable only if no diagnostic is an error. Resolving a resolved spec changes nothing.
+
+    The spec must have passed `resolve_preparation`.
+    """
+    catalogue = Catalogue(spec.datasets, spec.populations)
     gates, analyses = {}, dict[str, Analysis]()
-    whole, found = Scope(spec.datasets, panels, spec.priors, analyses), []
+    whole, found = Scope(catalogue.prepared, panels, spec.priors, analyses, main=catalogue.main), []
     for name, gate in spec.gates.items():
         scope = whole.at("gates", name)
         with suppress(UnresolvedError):
@@ -35,10 +40,11 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
     datasets = dict(spec.datasets)
     for analysis in analyses.values():
         for (dataset, column), bounds in analysis.ranges().items():
-            datasets[dataset] = datasets[dataset].with_range(column, bounds)
+            if catalogue.is_as_read(dataset, column):
+                datasets[dataset] = datasets[dataset].with_range(column, bounds)
     plan = Plan(spec.model_copy(update={"datasets": datasets, "gates": gates, "analyses": analyses}), panels)
     found += _rival_counts(plan.spec)
-    found += ignored_repeats({} if any(each.severity == "error" for each in found) else analyses, datasets)
+    found += ignored_repeats({} if any(each.severity == "error" for each in found) else analyses, plan.datasets)
     if spec.rehearsal is not None:
         spec.rehearsal.check(scope := whole.at("rehearsal"), list(spec.analyses))
         found += scope.mistakes

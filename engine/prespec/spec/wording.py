@@ -7,8 +7,9 @@ from prespec.analyses.estimands import Estimand
 from prespec.errors import counted, joined
 from prespec.spec.document import Decision
 from prespec.spec.plan import Plan
+from prespec.spec.step_wording import population_in_words, steps_in_words
 from prespec.syntax.nodes import And, Comparison, Node, Not, Number, Or, Quantity, Reference, Rule, Signed, written
-from prespec.tables.declarations import Column, Dataset
+from prespec.tables.declarations import Dataset
 
 _RELATIONS = {"<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least", "==": "equals", "!=": "is not"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
@@ -41,6 +42,7 @@ def plan_in_words(plan: Plan) -> list[Section]:
         ),
         Section("Gates", tuple(f"{gate.describe()} ({name})." for name, gate in plan.gates.items())),
         *(Section(f"Dataset {name}", tuple(_dataset(dataset))) for name, dataset in sorted(spec.datasets.items())),
+        *(Section(f"Population {name}", (population_in_words(one),)) for name, one in sorted(spec.populations.items())),
         Section("Frozen with the spec", tuple(_frozen(plan))),
         Section("Protocol", tuple(_protocol(plan))),
     ]
@@ -120,24 +122,12 @@ def _dataset(dataset: Dataset) -> Iterator[str]:
     else:
         yield f"The file {dataset.path} is open: its declared columns are frozen with the spec, and may have been seen."
     by_role: dict[str, list[str]] = {}
-    for name, column in dataset.declared.items():
+    for name, column in dataset.as_read.declared.items():
         by_role.setdefault(column.role, []).append(name)
     yield "Columns read: " + "; ".join(f"{role} {joined(names, 12)}" for role, names in sorted(by_role.items())) + "."
-    for name, column in sorted({**dataset.columns, **dataset.column_sets}.items()):
-        yield from _preparation(name, column)
+    yield from steps_in_words(dataset)
     if dataset.long:
         yield "A row with no outcome counts as not measured, and is dropped."
-
-
-def _preparation(name: str, column: Column) -> Iterator[str]:
-    if column.exclude:
-        yield f"Rows whose {name} is {joined(column.exclude, last='or')} are excluded."
-    if column.missing:
-        yield f"In {name}, {joined(column.missing, last='or')} means a missing value."
-    if column.range:
-        ends = zip(("at least", "at most"), column.range, strict=True)
-        if bounds := [f"{words} {end:.15g}" for words, end in ends if end is not None]:
-            yield f"Every {name} must be {joined(bounds)}."
 
 
 def _frozen(plan: Plan) -> Iterator[str]:

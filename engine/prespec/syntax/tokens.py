@@ -69,6 +69,12 @@ def tokens(text: str) -> Iterator[Token]:
     yield Token("end", len(text.rstrip()), len(text))
 
 
+def number_or_operator(text: str, at: int) -> Token:
+    """The token at `at`, for a language with names and lists of its own. A comma ends a number there."""
+    number = _NUMBER.match(text, at)
+    return _number(text[: number.end() + 20].replace(",", " "), number) if number else _operator(text, at)
+
+
 def _past_space(text: str, at: int) -> int:
     return space.end() if (space := _SPACE.match(text, at)) else at
 

@@ -45,8 +45,9 @@ def thaw_panel(content: bytes) -> FrozenPanel:
 def freeze_dataset(table: "Table", dataset: Dataset) -> bytes:
     from prespec.tables.ordering import in_canonical_order
 
-    ordered = in_canonical_order(table, dataset)
-    return freeze_columns({name: ordered.cells(name) for name in dataset.declared})
+    read = dataset.as_read
+    ordered = in_canonical_order(table, read)
+    return freeze_columns({name: ordered.cells(name) for name in read.declared})
 
 
 def thaw_dataset(content: bytes, dataset: Dataset) -> "Table":
@@ -58,7 +59,7 @@ def thaw_dataset(content: bytes, dataset: Dataset) -> "Table":
     return Table(
         {
             name: Coded.of(columns[name]) if column.type in ("label", "date") else np.array(columns[name], float)
-            for name, column in dataset.declared.items()
+            for name, column in dataset.as_read.declared.items()
         }
     )
 

@@ -39,6 +39,7 @@ class Layout:
     width: int
     positions: dict[str, int]
     row_names: bool = False
+    header: Sequence[str] = ()
 
     @property
     def reading(self) -> Reading:
@@ -135,7 +136,9 @@ def locate(header: Sequence[str], required: Collection[str], optional: Collectio
 def find_layout(text: bytes, name: str, required: Collection[str], optional: Collection[str] = ()) -> Layout:
     """Find the first line that names every required column, in UTF-8 text."""
     header, layout = _find_header(text, name, dict.fromkeys(required))
-    layout = replace(layout, positions=locate(header, required, optional, f"{name}: line {layout.header_line}"))
+    layout = replace(
+        layout, header=header, positions=locate(header, required, optional, f"{name}: line {layout.header_line}")
+    )
     if (first := next(layout.records(), None)) is None:
         raise DataError(f"{name} has a header, on line {layout.header_line}, but no rows", "export the table again")
     line, width = first[0], len(first[1])

@@ -4,7 +4,8 @@ No error raised here holds the content of a cell, in its message or in its chain
 not applied: a table that reads but is not what was declared is a matter for the gates.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from types import MappingProxyType
 
@@ -14,14 +15,16 @@ import pyarrow as pa
 from prespec.errors import DataError
 from prespec.syntax.model import MAX_INTEGER
 from prespec.tables import cells as rules
-from prespec.tables.arrays import Cells, distinct, to_numpy
+from prespec.tables.arrays import Cells, distinct, strings, to_numpy
 from prespec.tables.cells import Fault
 from prespec.tables.dates import dates
-from prespec.tables.declarations import Column
+from prespec.tables.declarations import Column, Dataset
 from prespec.tables.delimited import split
-from prespec.tables.layout import find_layout
+from prespec.tables.layout import Layout, find_layout, locate
+from prespec.tables.melting import matrix_columns, refuse_unnamed
 from prespec.tables.numeric import NumberTexts
-from prespec.tables.stored import parquet_columns, plain
+from prespec.tables.stored import parquet_columns, parquet_header, plain
+from prespec.tables.steps import Wide
 from prespec.tables.table import Coded, Numbers, Table, Values
 from prespec.tables.unpacking import Reading, unpack
 
@@ -31,6 +34,15 @@ Spellings = Mapping[str, Sequence[str]]
 _NO_SPELLINGS: Spellings = MappingProxyType({})
 
 
+def read_dataset(
+    content: bytes, dataset: Dataset, *, name: str, spellings: Spellings = _NO_SPELLINGS
+) -> tuple[Table, Reading]:
+    """A dataset's file, as the table that `dataset.as_read` declares."""
+    if dataset.wide:
+        return _read_matrix(content, dataset.as_read.declared, dataset.wide, name, spellings)
+    return read_table(content, dataset.as_read.declared, name=name, spellings=spellings)
+
+
 def read_table(
     content: bytes, columns: Mapping[str, Column], *, name: str, spellings: Spellings = _NO_SPELLINGS
 ) -> tuple[Table, Reading]:
@@ -38,24 +50,98 @@ def read_table(
     content, reading = unpack(content, name)
     if reading["format"] == "parquet":
         return _from_stored(parquet_columns(content, name, columns), columns, name, spellings), reading
+    layout = _layout(content, name, columns, spellings)
+    table, marks = _convert(
+        split(layout, columns), columns, name, spellings, lambda row, _: _line(layout, row), layout.separator
+    )
+    pa.default_memory_pool().release_unused()
+    return table, reading | _text_reading(layout, marks)
+
+
+def _layout(content: bytes, name: str, columns: Mapping[str, Column], spellings: Spellings) -> Layout:
     layout = find_layout(content, name, columns)
     declared = [label for column in columns.values() for label in (*(column.levels or ()), *column.exclude)]
     layout.refuse_totals([*declared, *(label for known in spellings.values() for label in known)])
+    return layout
 
-    def place(row: int) -> str:
-        return f"line {next(islice(layout.rows(), row, None))[0]}"
 
-    table, marks = _convert(split(layout, columns), columns, name, spellings, place, layout.separator)
-    pa.default_memory_pool().release_unused()
+def _line(layout: Layout | None, row: int) -> str:
+    return f"line {next(islice(layout.rows(), row, None))[0]}" if layout else f"row {row + 1}"
+
+
+def _text_reading(layout: Layout, marks: Collection[str | None]) -> Reading:
     decimal_mark = " and ".join(word for mark, word in ((".", "point"), (",", "comma")) if mark in marks)
-    return table, reading | layout.reading | {"decimal_mark": decimal_mark or "none"}
+    return layout.reading | {"decimal_mark": decimal_mark or "none"}
+
+
+def _read_matrix(
+    content: bytes, columns: Mapping[str, Column], wide: Wide, name: str, spellings: Spellings
+) -> tuple[Table, Reading]:
+    """The matrix's cells are read as one column, so that they settle each other's decimal mark and spelling."""
+    content, reading = unpack(content, name)
+    others = {key: column for key, column in columns.items() if key not in (wide.names_to, wide.values_to)}
+    layout = None if reading["format"] == "parquet" else _layout(content, name, others, spellings)
+    header = layout.header if layout else parquet_header(content, name)
+    labels = matrix_columns(header, locate(header, others, (), name).values(), wide, name)
+    positions, heading = list(labels), {wide.names_to: columns[wide.names_to]}
+    names = _convert(
+        {wide.names_to: strings(labels.values())},
+        heading,
+        name,
+        spellings,
+        lambda at, _: f"column {positions[at] + 1}",
+        "",
+    )[0].labels(wide.names_to)
+    refuse_unnamed(names, positions, name)
+    found, cells = _matrix_cells(
+        layout or content, name, others, {at: header[at] for at in labels}, columns[wide.values_to]
+    )
+    if not (height := len(cells) // len(labels)):
+        raise DataError(f"{name} has no rows", "export the table again")
+
+    def place(at: int, key: str) -> str:
+        return _line(layout, at % height) + f", column {positions[at // height] + 1}," * (key == wide.values_to)
+
+    separator, converted = layout.separator if layout else "", others | {wide.values_to: columns[wide.values_to]}
+    read, marks = _convert(found | {wide.values_to: cells}, converted, name, spellings, place, separator)
+    del found, cells
+    pa.default_memory_pool().release_unused()
+    column, row = np.divmod(np.arange(height * len(labels)), height)
+    long = {key: read.columns[key][row] for key in others}
+    long |= {wide.names_to: names[column], wide.values_to: read.columns[wide.values_to]}
+    return Table({key: long[key] for key in columns}), reading | (_text_reading(layout, marks) if layout else {})
+
+
+def _matrix_cells(
+    file: Layout | bytes, name: str, others: Mapping[str, Column], headings: Mapping[int, str], values: Column
+) -> tuple[dict[str, Cells], Cells]:
+    """The cells of the other columns, and those of the matrix, one column after another."""
+    if isinstance(file, Layout):
+        keys = {f" {at}": at + file.row_names for at in headings}  # no declared name starts with a space
+        found = split(replace(file, positions=file.positions | keys), {**others, **dict.fromkeys(keys, values)})
+        parts = [found[key].cast(pa.string()) for key in keys]
+    else:
+        stored = parquet_columns(file, name, [*others, *map(_heading, headings.values())])
+        found = {key: plain(stored[key], f"{name}, column `{key}`", numeric=others[key].numeric) for key in others}
+        parts = [
+            plain(stored[_heading(text)], f"{name}, column {at + 1},", numeric=values.numeric)
+            for at, text in headings.items()
+        ]
+        if len({part.type for part in parts}) > 1:
+            parts = [part.cast(pa.string()) for part in parts]
+    chunks = [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
+    return {key: found[key] for key in others}, pa.chunked_array(chunks, parts[0].type)
+
+
+def _heading(text: str) -> str:
+    return rules.unguard(rules.clean(text))
 
 
 def _from_stored(found: Mapping[str, Cells], columns: Mapping[str, Column], name: str, spellings: Spellings) -> Table:
     if not any(map(len, found.values())):
         raise DataError(f"{name} has no rows", "export the table again")
     found = {key: plain(found[key], f"{name}, column `{key}`", numeric=columns[key].numeric) for key in columns}
-    return _convert(found, columns, name, spellings, lambda row: f"row {row + 1}", "")[0]
+    return _convert(found, columns, name, spellings, lambda row, _: _line(None, row), "")[0]
 
 
 def _convert(
@@ -63,7 +149,7 @@ def _convert(
     columns: Mapping[str, Column],
     name: str,
     spellings: Spellings,
-    place: Callable[[int], str],
+    place: Callable[[int, str], str],
     separator: str,
 ) -> tuple[Table, set[str | None]]:
     """The table, and the decimal marks used. `separator` is empty unless the cells come from a text file."""
@@ -72,7 +158,7 @@ def _convert(
         def fault(row: int, problem: str, help: str) -> DataError:
             if rules.loose(str(found[key][row].as_py())) == rules.loose(key):
                 problem, help = "repeats the column's name, like a second header", "keep one header, above all the rows"
-            return DataError(f"{name}, column `{key}`: {place(row)} {problem}", help)
+            return DataError(f"{name}, column `{key}`: {place(row, key)} {problem}", help)
 
         return fault
 

@@ -19,12 +19,15 @@ class UnresolvedError(Exception):
 @dataclass(frozen=True)
 class Scope:
     datasets: Mapping[str, Dataset]
+    """Datasets and populations, with the columns that they have once prepared."""
     panels: Mapping[str, FrozenPanel]
     priors: Mapping[str, object] = field(default_factory=dict)
     analyses: Mapping[str, object] = field(default_factory=dict)
     """Those resolved so far."""
     place: Place = ()
     mistakes: list[Diagnostic] = field(default_factory=list)
+    main: Collection[str] | None = None
+    """The datasets that are neither populations nor joined into another. By default, all."""
 
     def at(self, *place: str | int) -> Self:
         """A scope for the part at `place`, with no mistakes yet."""
@@ -44,8 +47,8 @@ class Scope:
 
     def dataset(self, name: str | None, option: str = "dataset") -> str:
         """The dataset named, or the only one."""
-        if name is None and len(self.datasets) == 1:
-            return next(iter(self.datasets))
+        if name is None and len(main := self.main or self.datasets) == 1:
+            return next(iter(main))
         if name is None:
             self.refuse(
                 "S102", f"`{option}` must say which dataset is meant", help=f"choose from {listed(self.datasets)}"

@@ -22,6 +22,18 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _ARROW_ERRORS = (pa.ArrowException, OSError, ValueError, TypeError, OverflowError)
 
 
+def parquet_header(content: bytes, name: str) -> list[str]:
+    import pyarrow.parquet as pq
+
+    with suppress(*_ARROW_ERRORS):
+        return list(pq.ParquetFile(pa.BufferReader(content)).schema_arrow.names)
+    raise _damaged(name)
+
+
+def _damaged(name: str) -> DataError:
+    return DataError(f"{name} is a Parquet file that is cut short or damaged", "copy or export it again")
+
+
 def parquet_columns(
     content: bytes, name: str, required: Collection[str], optional: Collection[str] = ()
 ) -> dict[str, Cells]:
@@ -43,7 +55,7 @@ def parquet_columns(
         if sum(_spelt_out_bytes(chunk) for column in table.columns for chunk in column.chunks) > MAX_BYTES:
             raise too_large(name)
         return {column: table[stored] for column, stored in wanted.items()}
-    raise DataError(f"{name} is a Parquet file that is cut short or damaged", "copy or export it again")
+    raise _damaged(name)
 
 
 def plain(cells: Cells, where: str, *, numeric: bool) -> Cells:

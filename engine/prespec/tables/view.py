@@ -23,6 +23,8 @@ class View:
     listed: Table
     """The same, with the rows of a long table that hold no value."""
     out_of_range: tuple[str, ...]
+    faults: tuple[str, ...] = ()
+    """What else its preparation found wrong, in words that hold no value."""
     others: Mapping[str, "View"] = field(default_factory=dict)
     """For a gate that compares datasets, the views of all of them."""
 

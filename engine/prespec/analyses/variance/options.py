@@ -242,6 +242,9 @@ class VariancePartition(OnOneDataset):
         needs = {(self.dataset, name): COUNT for name in counts if name}
         return needs | ({(self.dataset, self.exposure): Range(1e-300)} if self.exposure else {})
 
+    def ceilings(self) -> dict[tuple[str, str], str]:
+        return {(self.dataset, self.formula.response.name): self.trials} if self.trials else {}
+
     def read_by_name(self) -> set[tuple[str, str]]:
         return {(self.dataset, part.column) for part in self.components.values() if part.model != "iid"}
 
