@@ -5,6 +5,7 @@ from prespec.analyses.plugins import AnalysisKinds
 ANALYSES = AnalysisKinds(
     "analysis",
     {
+        "adjust": "prespec.analyses.adjust.options:Adjust",
         "agreement": "prespec.analyses.agreement.options:Agreement",
         "anova": "prespec.analyses.anova.options:Anova",
         "clone_fidelity": "prespec.analyses.clone_fidelity.options:CloneFidelity",

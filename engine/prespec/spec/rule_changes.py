@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from prespec.analyses.derived import Derived
 from prespec.errors import Place
 from prespec.spec.comparing import Found
 from prespec.spec.plan import Plan
@@ -127,10 +128,10 @@ def _sentence(old: Plan, new: Plan, first: Rule | None, second: Rule | None) -> 
 
 
 def moved(old: Plan, new: Plan, signs: Mapping[str, int]) -> Direction:
-    """What it does to PASS when each named statistic moves up (1), down (-1) or either way (0), and no other moves."""
+    """What it does to PASS when each named statistic moves up (1), down (-1) or either way (0). Its readers follow."""
     if new.spec.decision is None:
         return "unknown"
-    moves = {reference: sign for name, sign in signs.items() for reference in _named(new, name)}
+    moves = _carried(new, {reference: sign for name, sign in signs.items() for reference in _named(new, name)})
     found = set[Direction]()
     for place, rules in rule_lists(new.spec.decision).items():
         if not (read := [ref for ref in moves if any(ref in rule.references for rule in rules)]):
@@ -144,6 +145,21 @@ def moved(old: Plan, new: Plan, signs: Mapping[str, int]) -> Direction:
         ranges = {**ranges, **{twins[ref]: ranges[ref] for ref in read if ref in ranges}}
         found.add(proved(implies([*rules, *shifts], later, ranges), implies([*later, *shifts], rules, ranges)))
     return found.pop() if len(found) == 1 else "unknown" if found else "neutral"
+
+
+def _carried(plan: Plan, direct: Mapping[Reference, int]) -> dict[Reference, int]:
+    """These moves, and those that they cause in the analyses that read them."""
+    moves = dict(direct)
+    for name in plan.spec.run_order:
+        analysis = plan.spec.analyses[name]
+        if isinstance(analysis, Derived):
+            for statistic, sources in analysis.sources().items():
+                if signs := {moves[source] for source in sources if source in moves}:
+                    moves[Reference(name, statistic)] = signs.pop() if len(signs) == 1 else 0
+        elif not analysis.reads().isdisjoint(reference.analysis for reference in moves):
+            offers = plan.offers[name].items()
+            moves |= {Reference(name, key, field): 0 for key, offer in offers for field in offer.fields}
+    return moves
 
 
 def _named(plan: Plan, name: str) -> list[Reference]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from prespec.stats.composite.alignment import align
     from prespec.stats.composite.index import Domain, composite_index
     from prespec.stats.concordance.accuracy import agreement
+    from prespec.stats.endpoints.multiplicity import adjust_p
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
@@ -35,6 +36,7 @@ _HOMES = {
     "Variance": "variance.trees",
     "WEIGHT_PROFILES": "ranking.settings",
     "Weight": "variance.trees",
+    "adjust_p": "endpoints.multiplicity",
     "agreement": "concordance.accuracy",
     "align": "composite.alignment",
     "anova": "sequential",
@@ -76,6 +78,7 @@ __all__ = [
     "JointPrior",
     "Variance",
     "Weight",
+    "adjust_p",
     "agreement",
     "align",
     "anova",

@@ -1,0 +1,1 @@
+"""The `adjust` kind: a family of p-values, adjusted for multiplicity."""
