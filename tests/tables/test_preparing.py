@@ -3,7 +3,6 @@
 import io
 import math
 import random
-import statistics
 
 import pyarrow.csv
 import pyarrow.parquet
@@ -371,11 +370,18 @@ def test_a_matrix_becomes_one_row_for_each_cell(matrix, form):
     assert prepared(matrix)[0]["m"].dropped == {"no value": 1}
 
 
+@pytest.mark.parametrize("start", ["", ",", '"",', "gene,"])
+def test_the_row_names_of_a_matrix_need_no_heading(matrix, start):
+    matrix.edit("trim: true", "trim: true, rows_to: gene")
+    matrix.edit("gene,", start, "m.csv")
+    assert (cells(matrix, "gene", "m"), cells(matrix, "y", "m")) == (["G1", "G1", "G2"], [2, 1.5, 4])
+
+
 def test_a_matrix_may_have_its_samples_in_rows(matrix):
     matrix.edit('"LFQ [*]", trim: true, skip: "* [sum]", names_to: sample', '"*", names_to: gene')
     matrix.edit("missing: 0", "centre: {on: mean, by: sample}")
     matrix.write("m.csv", "sample,G1,G2,G3\nS1,1,2,6\nS2,5,,7\n")
-    assert cells(matrix, "y", "m") == [-2, -1, 2 - statistics.mean([1, 2, 6]), 3, 1]
+    assert cells(matrix, "y", "m") == [-2, -1, -1, 3, 1]
 
 
 @pytest.mark.parametrize(

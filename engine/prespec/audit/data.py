@@ -10,8 +10,10 @@ from prespec.errors import DataError, UsageError, suggestion
 from prespec.records.base import digest_of
 from prespec.records.recipes import Source
 from prespec.spec.loading import Draft, Frozen, PathLike
+from prespec.spec.plan import Plan
 from prespec.tables.freezing import thaw_dataset
 from prespec.tables.pins import check_pin
+from prespec.tables.unpacking import Reading
 
 if TYPE_CHECKING:
     from prespec.tables.table import Table
@@ -67,15 +69,18 @@ def fetch_files(draft: Draft, given: Given) -> dict[str, DataFile]:
     }
 
 
-def parse(frozen: Frozen, files: Mapping[str, DataFile]) -> Data:
-    """Every dataset's table: from its file where there is one, else from the frozen copy."""
+def read_file(plan: Plan, name: str, file: DataFile) -> tuple["Table", Reading]:
     from prespec.tables.reading import read_dataset
 
+    return read_dataset(file.content, plan.spec.datasets[name], name=file.shown, spellings=plan.spellings(name))
+
+
+def parse(frozen: Frozen, files: Mapping[str, DataFile]) -> Data:
+    """Every dataset's table: from its file where there is one, else from the frozen copy."""
     data = Data({}, {})
     for name, dataset in sorted(frozen.plan.spec.datasets.items()):
         if file := files.get(name):
-            spellings = frozen.plan.spellings(name)
-            data.tables[name], reading = read_dataset(file.content, dataset, name=file.shown, spellings=spellings)
+            data.tables[name], reading = read_file(frozen.plan, name, file)
             data.sources[name] = Source(access=dataset.access, digest=file.digest, reading=reading)
         else:
             copy = frozen.inputs[f"datasets.{name}"]

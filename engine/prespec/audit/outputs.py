@@ -4,6 +4,7 @@ import platform
 import sys
 import tempfile
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,10 +72,12 @@ def steps(evaluation: "Evaluation", tables: Mapping[str, bytes]) -> tuple[Step, 
             "rows_out": kept,
         }
 
-    taken = [
-        Step.model_validate({"step": "prepare", "name": name, **flow(len(prepared.table), prepared.dropped)})
-        for name, prepared in evaluation.prepared.items()
-    ]
+    taken = []
+    for name, prepared in evaluation.prepared.items():
+        taken += [Step(step="prepare", name=f"{name}.{key}", **asdict(one)) for key, one in prepared.stages.items()]
+        if evaluation.computed or not prepared.telling:  # a run that a gate stopped is only a look
+            kept = flow(len(prepared.table), prepared.dropped)
+            taken.append(Step.model_validate({"step": "prepare", "name": name, **kept}))
     taken.append(Step(step="gates", outputs={"gates": part(result["gates"])}))
     for name, computed in evaluation.computed.items():
         outputs = {f"analyses.{name}": part(result["analyses"][name])}

@@ -1,6 +1,7 @@
 """Decide, from the spec alone, what a clone does to each column and which labels are public."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
@@ -8,7 +9,7 @@ from typing import Literal, cast, get_args
 from prespec.errors import UsageError, joined, suggestion
 from prespec.gates.group_counts import GroupCounts
 from prespec.spec.plan import Plan
-from prespec.tables.declarations import Column
+from prespec.tables.declarations import Column, Dataset
 
 Action = Literal["keep", "scramble", "alias", "drop"]
 
@@ -50,17 +51,20 @@ class Handling:
         return self.column.type in ("label", "date")
 
 
-def plan_actions(plan: Plan, name: str, asked: Mapping[str, str]) -> dict[str, Handling]:
-    """Raises one `UsageError` for all that cannot be done."""
-    dataset = plan.spec.datasets[name]
-    declared = dataset.declared
+def plan_actions(plan: Plan, name: str, dataset: Dataset, asked: Mapping[str, str]) -> dict[str, Handling]:
+    """`dataset` declares the columns of all the files that are cloned. Raises one `UsageError` for all faults."""
+    declared, catalogue, public = dataset.declared, plan.catalogue, _public(plan, name)
     by_name = {
-        column for analysis in plan.spec.analyses.values() for of, column in analysis.read_by_name() if of == name
+        catalogue.in_file(of, column)
+        for analysis in plan.spec.analyses.values()
+        for of, column in analysis.read_by_name()
+        if catalogue.share_a_file(of, name)
     }
+    keys = {*dataset.key, *(key for file in catalogue.files(name) for key in _keys(plan.spec.datasets[file]))}
     faults = [f"`{key}` is not a declared column; {suggestion(key, declared)}" for key in asked if key not in declared]
     handlings = {}
     for key, column in declared.items():
-        personal, keyed = _is_personal(key), key in dataset.key
+        personal, keyed = _is_personal(key), key in keys
         action = asked.get(key, _default(column, personal=personal, keyed=keyed))
         if key in by_name and key not in asked and column.type == "label" and not column.levels:
             action = "keep"
@@ -72,7 +76,7 @@ def plan_actions(plan: Plan, name: str, asked: Mapping[str, str]) -> dict[str, H
         if action not in (legal := _legal(column, personal=personal, keyed=keyed)):
             what = f"{column.role}, {column.type}{', in the key' * keyed}"
             faults.append(f"`{key}` ({what}) takes {joined(legal, last='or')}, not `{action}`")
-        handlings[key] = Handling(column, cast("Action", action), _public(plan, name, key), personal, keyed)
+        handlings[key] = Handling(column, cast("Action", action), frozenset(public[key]), personal, keyed)
     if faults:
         raise UsageError("\n  ".join([f"dataset `{name}` cannot be cloned like this:", *faults]))
     return handlings
@@ -112,12 +116,21 @@ def _legal(column: Column, *, personal: bool, keyed: bool) -> list[str]:
     return [action for action in get_args(Action) if allowed[action]]
 
 
-def _public(plan: Plan, name: str, key: str) -> frozenset[str]:
-    column = plan.spec.datasets[name].declared[key]
-    labels = {*(column.levels or ()), *column.exclude, *plan.spellings(name).get(key, ())}
-    for gate in plan.spec.gates.values():
-        if isinstance(gate, GroupCounts) and (gate.dataset, gate.column) == (name, key):
-            labels |= {*gate.expect, *gate.at_least}
-    for analysis in plan.spec.analyses.values():
-        labels.update(analysis.named_labels().get((name, key), ()))
-    return frozenset(labels)
+def _keys(dataset: Dataset) -> list[str]:
+    return [*dataset.as_read.key, *(key for join in dataset.join for key in join.on)]
+
+
+def _public(plan: Plan, name: str) -> Mapping[str, set[str]]:
+    """By column of a file, the labels that the spec names."""
+    catalogue, labels = plan.catalogue, defaultdict[str, set[str]](set)
+    for file in catalogue.files(name):
+        spellings = plan.spellings(file)
+        for key, column in plan.spec.datasets[file].as_read.declared.items():
+            labels[key] |= {*(column.levels or ()), *column.exclude, *spellings.get(key, ())}
+    counting = (gate for gate in plan.spec.gates.values() if isinstance(gate, GroupCounts))
+    named = [((gate.dataset, gate.column), (*gate.expect, *gate.at_least)) for gate in counting]
+    named += [one for analysis in plan.spec.analyses.values() for one in analysis.named_labels().items()]
+    for (of, key), some in named:
+        if catalogue.share_a_file(of, name):
+            labels[catalogue.in_file(of, key)].update(some)
+    return labels

@@ -39,8 +39,11 @@ def _read_by(plan: Plan, name: str) -> Iterator[tuple[str, tuple[str, ...] | Non
         for rule in (*decision.pass_if, *(decision.fail_if or ()), *secondary):
             for reference in rule.references:
                 analysis = plan.spec.analyses[reference.analysis]
-                if not isinstance(analysis, OnOneDataset) or analysis.dataset == name:
-                    yield f"`{reference.analysis}.{reference.statistic}`", plan.offer(reference).contrasts
+                of = analysis.dataset if isinstance(analysis, OnOneDataset) else name
+                if name in plan.catalogue.files(of):
+                    if columns := plan.offer(reference).contrasts:
+                        columns = tuple(plan.catalogue.in_file(of, column) for column in columns)
+                    yield f"`{reference.analysis}.{reference.statistic}`", columns
 
 
 def opening_because(keep: Keep, handlings: Mapping[str, Handling], reads: Reads) -> str | None:

@@ -35,6 +35,8 @@ class Cloned(Part):
     recorded: Literal["look", "opening"] | None
     clone: str
     """The clone's digest."""
+    joined: dict[str, str] = Field(default_factory=dict)
+    """The digest of the clone of each dataset that it joins."""
     conditioning_asked: tuple[str, ...]
     conditioning_used: tuple[str, ...]
     conditioning_dropped: tuple[str, ...]
@@ -72,7 +74,10 @@ class CloneRecipe(Cloned):
             raise DataError(f"`{os.fspath(file)}` is not a clone recipe") from None
 
     def apply(self, real: "pd.DataFrame", *, check_fingerprint: bool = True) -> "pd.DataFrame":
-        """The real table under the clone's labels, less excluded rows and dropped columns. The numbers are real."""
+        """The real table under the clone's labels, less excluded rows and dropped columns. The numbers are real.
+
+        Where files are joined or melted, `real` is the one long table that they make.
+        """
         dataset = Dataset.model_validate(self.declaration)
         retained = {name: column for name, column in dataset.declared.items() if self.actions[name] != "drop"}
         needed = retained | {name: column for name, column in dataset.declared.items() if column.exclude}

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,13 @@ from prespec.spec.files import same_file
 from prespec.spec.loading import Draft
 
 
-def check_destinations(draft: Draft, ledger: Ledger, out: str, recipe: str, given: Iterable[Path]) -> None:
+def clone_places(out: str, datasets: Sequence[str]) -> dict[str, str]:
+    """The first dataset's clone goes to `out`, and those of the datasets that it joins go beside it."""
+    stem, suffix = os.path.splitext(out)  # noqa: PTH122
+    return {datasets[0]: out} | {name: f"{stem}.{name}{suffix}" for name in datasets[1:]}
+
+
+def check_destinations(draft: Draft, ledger: Ledger, outs: Sequence[str], recipe: str, given: Iterable[Path]) -> None:
     """Tried before the data are touched, so that a slip here costs no opening."""
     spec, project = draft.plan.spec, draft.project
     sealed = (*sealed_files(draft).values(), *(file for lock in ledger.locks.values() for file in lock.sealed.values()))
@@ -27,18 +33,18 @@ def check_destinations(draft: Draft, ledger: Ledger, out: str, recipe: str, give
         *(draft.files.locate(part.path) for part in spec.datasets.values()),
         *(draft.files.locate(spec.path_of(key)) for key in draft.originals),
     ]
-    if same_file(Path(out), Path(recipe)):
+    if any(same_file(Path(out), Path(recipe)) for out in outs):
         raise UsageError("the clone and its recipe cannot be the same file", "choose another `--recipe`")
-    replaceable = _earlier_pair(Path(out), Path(recipe))
-    for shown in (out, recipe):
-        path = Path(os.path.realpath(shown))
+    earlier = [out for out in outs if _is_clone_of(Path(out), Path(recipe))]
+    for shown in (*outs, recipe):
+        path, replaceable = Path(os.path.realpath(shown)), (outs[0] if shown == recipe else shown) in earlier
         if any(path.is_relative_to(locks.resolve()) for locks in (project.locks, Project.at(path).locks)):
             raise UsageError(f"`{shown}` cannot go under `locks/`, which gets committed", "choose another place")
         if any(same_file(path, other) for other in inputs):
             raise UsageError(f"`{shown}` is the place of the spec or of one of its inputs", "choose another name")
         if path.exists() and not (path.is_file() and (replaceable or not path.stat().st_size)):
             raise UsageError(f"`{shown}` exists, and holds something else", "choose another name")
-    for shown in (out, recipe):
+    for shown in (*outs, recipe):
         try:
             (folder := Path(os.path.realpath(shown)).parent).mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
@@ -46,18 +52,19 @@ def check_destinations(draft: Draft, ledger: Ledger, out: str, recipe: str, give
             raise UsageError(f"`{shown}` cannot be written: {error.strerror}") from None
 
 
-def _earlier_pair(out: Path, recipe: Path) -> bool:
+def _is_clone_of(out: Path, recipe: Path) -> bool:
     with suppress(OSError, DataError):
         if recipe.is_file() and out.is_file():
-            return CloneRecipe.read(recipe).clone == digest_of(out.read_bytes())
+            made = CloneRecipe.read(recipe)
+            return digest_of(out.read_bytes()) in (made.clone, *made.joined.values())
     return False
 
 
-def write_pair(out: str, clone: bytes, recipe: str, private: bytes) -> None:
-    """Both are written in full before either is renamed into place. Only its owner can ever read the recipe."""
+def write_clones(clones: Mapping[str, bytes], recipe: str, private: bytes) -> None:
+    """All are written in full before any is renamed into place. Only its owner can ever read the recipe."""
     staged: dict[Path, Path] = {}
     try:
-        for shown, content, mode in ((recipe, private, 0o600), (out, clone, 0o666)):
+        for shown, content, mode in ((recipe, private, 0o600), *((*clone, 0o666) for clone in clones.items())):
             path = Path(os.path.realpath(shown))
             staged[path] = path.with_name(f".{os.urandom(8).hex()}.tmp")
             with open(staged[path], "xb", opener=lambda name, flags, mode=mode: os.open(name, flags, mode)) as file:  # type: ignore[misc]

@@ -1,16 +1,53 @@
-"""The chapters on what else the ledger holds, and on how to check the report."""
+"""The chapters on where the rows went, on what else the ledger holds, and on how to check the report."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from prespec.audit.replaying import Replay
 from prespec.records.base import digest_of, short
 from prespec.records.events import Claimed, Decided, Event, Locked, Resumed, Touched
 from prespec.records.ledger import Ledger
+from prespec.records.recipes import Recipe, Step
 from prespec.reporting.content import Block, Cell, Code, Commands, Grid, Mark
 from prespec.reporting.subject import Subject
+from prespec.spec.plan import Plan
 
 _CHECKS = {"passed": Mark("passed", "yes"), "absent": Mark("absent", "open"), "failed": Mark("failed", "no")}
+
+
+def flow(plan: Plan, recipe: Recipe) -> Iterator[Block]:
+    """A table for each dataset, join, population and analysis, whose lines add up."""
+    counted = {step.name or "": step for step in recipe.steps if step.rows_in is not None}
+    for name, step in counted.items():
+        owner, _, stage = name.partition(".")
+        if step.step == "analysis":
+            source = getattr(plan.spec.analyses[name], "dataset", None)
+            yield _rows(f"Analysis {name}", {f"Given, from {source}" if source else "Given": step.rows_in}, step, "Analysed")
+        elif population := plan.spec.populations.get(name):
+            title = f"Population {name}, where {population.where}"
+            yield _rows(title, {f"In {population.dataset}": step.rows_in}, step, "Kept")
+        elif stage.startswith("join."):
+            other = stage.removeprefix("join.")
+            yield _rows(f"Join of {other} into {owner}", {f"In {other}": step.rows_in}, step, "Joined")
+        elif not stage:
+            yield _rows(f"Dataset {name}", _origins(step, counted), step, "Kept")
+
+
+def _origins(step: Step, counted: Mapping[str, Step]) -> dict[str, int | None]:
+    lines, read = dict[str, int | None](), step.rows_in
+    for name, stage in counted.items():
+        if (other := name.removeprefix(f"{step.name}.add.")) != name:
+            lines[f"Added: only in {other}"], read = (stage.rows_out or 0) - (stage.rows_in or 0), stage.rows_in
+    if matrix := counted.get(f"{step.name}.wide"):
+        height = matrix.rows_in or 1
+        return {f"Read: a matrix of {height:,} by {(read or 0) // height:,}, a row for each cell": read} | lines
+    return {"Read": read} | lines
+
+
+def _rows(title: str, first: Mapping[str, int | None], step: Step, last: str) -> Grid:
+    dropped = {f"Dropped: {why}": count for why, count in step.dropped.items()} or {"Dropped": 0}
+    lines = {**first, **dropped, last: step.rows_out}
+    return Grid("", (title, "Rows"), tuple((what, f"{count or 0:,}") for what, count in lines.items()), numeric=True)
 
 
 def history(subject: Subject) -> Iterator[Block]:

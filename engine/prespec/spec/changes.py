@@ -19,6 +19,7 @@ from prespec.spec.input_changes import input_changes
 from prespec.spec.loading import Draft, Frozen
 from prespec.spec.plan import Plan
 from prespec.spec.rule_changes import decision_changes, moved, proved
+from prespec.spec.step_changes import step_changes
 from prespec.syntax.direction import Direction, Easier, Moves, Neutral
 from prespec.syntax.model import Model
 
@@ -75,14 +76,17 @@ def _spec_changes(old: Plan, new: Plan) -> Iterator[Found]:
     yield from filter(None, restated.values())
     if old.spec.priors != new.spec.priors and not any(restated.values()):
         yield Found(("priors",), "neutral", "The priors are written differently, and no analysis's prior changed by it")
+    steps = list(step_changes(old.spec, new.spec))
+    yield from steps
     handled: set[Place] = {
+        *(step.place for step in steps),
         ("decision",),
         ("priors",),
         *restated,
         *(("gates", name) for name in (*kept, *renamed, *renamed.values())),
     }
     for place, before, after in differences(old.spec, new.spec):
-        if any(place[:length] in handled for length in (1, 2, 3)):
+        if any(place[:length] in handled for length in (1, 2, 3, 5)):
             continue
         whole = isinstance(before, Model) or isinstance(after, Model)
         found = _part_change(place, before, after) if whole else _option_change(old, new, place, before, after)
@@ -134,7 +138,7 @@ def _part_change(place: Place, before: Model | None, after: Model | None) -> Fou
         return Found(place, demand, f"Gate {place[-1]} {verb}: {part.describe()}")
     if isinstance(part, Analysis):
         # The rules that read it are judged apart, so by itself it brings only its gates.
-        gated = verb == "replaced" or part.gates() or part.integrity()
+        gated = verb == "replaced" or part.gates() or part.integrity() or part.ceilings()
         return Found(
             place,
             demand if gated else "neutral",
@@ -218,6 +222,8 @@ def _owner(place: Place) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, Model):
         given = {name: part for name, part in value.model_dump(mode="json", exclude_defaults=True).items() if part}
+        for name in given.keys() & {"centre", "pool", "wide", "join"}:
+            given[name] = getattr(value, name) if name == "join" else [getattr(value, name)]
         return ", ".join(f"{name} {_shown(part)}" for name, part in given.items())
     if isinstance(value, dict | Sequence) and not isinstance(value, str):
         return f"[{joined(map(_shown, value), 20, last='')}]"

@@ -69,8 +69,9 @@ class Plan:
         """What the analyses need of a dataset or population, besides the ranges that are written into the spec."""
         found = set()
         for analysis in self.spec.analyses.values():
-            ranges = [need for need in analysis.ranges().items() if not self.catalogue.is_as_read(*need[0])]
-            for (dataset, column), bound in (*ranges, *analysis.ceilings().items()):
+            needs: list[tuple[tuple[str, str], Range | str]] = [*analysis.ceilings().items()]
+            needs += [need for need in analysis.ranges().items() if not self.catalogue.is_as_read(*need[0])]
+            for (dataset, column), bound in needs:
                 if dataset == name and self.datasets[name].declared[column].numeric:
                     found.add(Limit(column, bound))
         return sorted(found, key=str)

@@ -49,7 +49,7 @@ def wide_in_words(wide: Wide) -> str:
     return (
         f"The columns named like {wide.pattern}{but} form a matrix. Each cell becomes a row, with its value as "
         f"{wide.values_to} and its column's name{', less the fixed start and end,' * wide.trim} as {wide.names_to}."
-    )
+    ) + f" The row names are read as {wide.rows_to}." * bool(wide.rows_to)
 
 
 def join_in_words(join: Join) -> str:

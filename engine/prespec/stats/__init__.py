@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from prespec.stats.composite.alignment import align
     from prespec.stats.composite.index import Domain, composite_index
     from prespec.stats.concordance.accuracy import agreement
+    from prespec.stats.endpoints.model_matrix import Factor, model_matrix
     from prespec.stats.endpoints.multiplicity import adjust_p
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Domain": "composite.index",
+    "Factor": "endpoints.model_matrix",
     "JointPrior": "variance.joint",
     "Variance": "variance.trees",
     "WEIGHT_PROFILES": "ranking.settings",
@@ -53,6 +55,7 @@ _HOMES = {
     "freeze_panel": "ranking.candidates",
     "judge_clones": "cloning.fidelity",
     "leave_one_cohort_out": "ranking.stability",
+    "model_matrix": "endpoints.model_matrix",
     "moderated_t": "moderation",
     "multiblock_plsda": "plsda",
     "observability": "ranking.observability",
@@ -75,6 +78,7 @@ _HOMES = {
 __all__ = [
     "WEIGHT_PROFILES",
     "Domain",
+    "Factor",
     "JointPrior",
     "Variance",
     "Weight",
@@ -95,6 +99,7 @@ __all__ = [
     "freeze_panel",
     "judge_clones",
     "leave_one_cohort_out",
+    "model_matrix",
     "moderated_t",
     "multiblock_plsda",
     "observability",

@@ -52,9 +52,13 @@ class Catalogue:
         """The datasets whose files it is made from."""
         return [one for one in self.lineage(name) if one in self.datasets]
 
-    def owner(self, name: str, column: str) -> str:
-        """The dataset that declares one of its columns."""
-        return next(one for one in self.files(name) if column in self.datasets[one].declared)
+    def in_file(self, name: str, column: str) -> str:
+        """The column that one of its columns is read from."""
+        declared = self.prepared[name].declared.get(column)
+        return (declared and declared.source) or column
+
+    def share_a_file(self, name: str, other: str) -> bool:
+        return not set(self.files(name)).isdisjoint(self.files(other))
 
     def is_as_read(self, name: str, column: str) -> bool:
         """Whether a column is simply that of a dataset's own file, so that a `range` declared there describes it."""

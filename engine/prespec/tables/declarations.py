@@ -86,6 +86,11 @@ class Column(Model):
         return self.model_copy(update=undone | labels)
 
     @property
+    def alone(self) -> "Column":
+        """Apart from its set, if it is one."""
+        return Column.model_construct(**{field: getattr(self, field) for field in Column.model_fields})
+
+    @property
     def as_prepared(self) -> Self:
         return self.model_copy(update={"type": "number", "range": None}) if self.transform or self.centre else self
 
@@ -207,12 +212,17 @@ class Dataset(Model):
         return read.model_copy(update={"columns": columns, "key": key, "join": ()})
 
     @property
+    def plain(self) -> bool:
+        """Whether its prepared columns are simply those of its file."""
+        return not self.wide and self.as_read == self
+
+    @property
     def as_prepared(self) -> Self:
         """Its own columns, as gates and analyses get them."""
         return self._with_each(lambda column: column.as_prepared).model_copy(update={"join": (), "wide": None})
 
     def _with_each(self, change: Callable[[Column], Column]) -> Self:
-        parts = {"columns": self.columns, "column_sets": self.column_sets}
+        parts: dict[str, Mapping[str, Column]] = {"columns": self.columns, "column_sets": self.column_sets}
         return self.model_copy(
             update={field: {name: change(column) for name, column in part.items()} for field, part in parts.items()}
         )
@@ -227,7 +237,7 @@ class Dataset(Model):
         }
         placed = own | {name for group in sets.values() for name in group.columns}
         columns = {
-            name: Column.model_construct(**{field: getattr(column, field) for field in Column.model_fields})
+            name: column.alone
             for name, column in other.declared.items()
             if name not in placed
         }
@@ -302,7 +312,7 @@ def _check_copy(name: str, copy: Column, source: str, declared: Mapping[str, Col
 
 def _check_wide(wide: Wide, read: Dataset) -> None:
     declared = read.declared
-    for name in (wide.names_to, wide.values_to):
+    for name in filter(None, (wide.names_to, wide.values_to, wide.rows_to)):
         if name not in declared:
             raise invalid(f"`{name}` is not declared, or is a copy", "declare it under `columns`", at="wide")
     if declared[wide.names_to].role == "outcome" or declared[wide.names_to].type != "label":

@@ -1,4 +1,4 @@
-"""Give each row the columns of its one partner in another table. Keys decide, never row order; an empty key has none."""
+"""Give each row the columns of its one partner in another table. Row order never decides."""
 
 from collections.abc import Sequence
 

@@ -3,16 +3,27 @@
 A matrix's column names may be samples' names, so a message gives a column's number instead.
 """
 
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from prespec.errors import DataError
-from prespec.tables.cells import clean, unguard
+from prespec.tables.cells import clean, loose, unguard
 from prespec.tables.joining import picked
 from prespec.tables.ordering import row_codes
 from prespec.tables.steps import Wide
 from prespec.tables.table import Coded, Table
+
+_FIRST_CELL = re.compile(rb'("[^"\r\n]*"|[^,;\t\r\n]*)([,;\t])')
+
+
+def with_first_name(text: bytes, name: str) -> bytes:
+    """Name the column of row names. In the first line, R and pandas leave its cell empty, or leave it out."""
+    if not (first := _FIRST_CELL.match(text)) or loose(cell := first[1].decode().strip('"')) == loose(name):
+        return text
+    quoted = ('"' + name.replace('"', '""') + '"').encode()
+    return quoted + (first[2] + text if cell else text[first.end(1) :])
 
 
 def matrix_columns(header: Sequence[str], taken: Collection[int], wide: Wide, name: str) -> dict[int, str]:

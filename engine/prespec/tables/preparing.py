@@ -34,7 +34,10 @@ class Prepared:
     """Rows dropped, by reason. Each row counts under the first reason that applies."""
     offered: Table
     """Every row, the dropped ones too, by which a join tells an excluded partner from an absent one."""
-    joins: Mapping[str, "Matching"] = field(default_factory=dict)
+    stages: Mapping[str, "Stage"] = field(default_factory=dict)
+    """How its rows came about: `wide`, `join.NAME` for the other dataset's rows, and `add.NAME`."""
+    telling: bool = False
+    """Whether its number of rows is that of the values measured in a treatment group."""
 
     def held_to(self, limits: Sequence[Limit]) -> "Prepared":
         """How many rows breach a limit would describe the outcome, so that is not told."""
@@ -43,11 +46,10 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Matching:
-    """What a join made of the other dataset's rows."""
-
-    offered: int
-    unused: int
+class Stage:
+    rows_in: int
+    rows_out: int
+    dropped: Mapping[str, int] = field(default_factory=dict)
 
 
 def prepare_tables(catalogue: Catalogue, tables: Mapping[str, Table]) -> dict[str, Prepared]:
@@ -57,7 +59,8 @@ def prepare_tables(catalogue: Catalogue, tables: Mapping[str, Table]) -> dict[st
         if not tables.keys() >= set(catalogue.files(name)):
             continue
         if population := catalogue.populations.get(name):
-            done[name] = _drawn(population, done[population.dataset])
+            telling = catalogue.prepared[name].long and catalogue.chosen_by_arm(name)
+            done[name] = replace(_drawn(population, done[population.dataset]), telling=telling)
         else:
             done[name] = prepare(tables[name], catalogue.datasets[name], done)
     return done
@@ -66,6 +69,8 @@ def prepare_tables(catalogue: Catalogue, tables: Mapping[str, Table]) -> dict[st
 def prepare(read: Table, dataset: Dataset, others: Mapping[str, Prepared] | None = None) -> Prepared:
     """`others` holds the datasets that it joins."""
     rows, declared = _Rows(with_copies(read, dataset)), dataset.as_prepared
+    if dataset.wide:
+        rows.stages["wide"] = Stage(len(read) // len(read.labels(dataset.wide.names_to).levels), len(read))
     rows.exclude(dataset)
     for join in dataset.join:
         partner = (others or {})[join.dataset]
@@ -82,7 +87,7 @@ def prepare(read: Table, dataset: Dataset, others: Mapping[str, Prepared] | None
             table = table.take(measured)
     table = in_canonical_order(table, declared)
     view = replace(View.of(table, listed, declared, out_of_range), faults=tuple(rows.faults))
-    return Prepared(table, view, rows.dropped, rows.table, rows.joins)
+    return Prepared(table, view, rows.dropped, rows.table, rows.stages)
 
 
 def with_copies(table: Table, dataset: Dataset) -> Table:
@@ -107,7 +112,7 @@ class _Rows:
         self.table, self.live = table, np.ones(len(table), bool)
         self.dropped: dict[str, int] = {}
         self.faults: list[str] = []
-        self.joins: dict[str, Matching] = {}
+        self.stages: dict[str, Stage] = {}
 
     @property
     def kept(self) -> Table:
@@ -128,10 +133,12 @@ class _Rows:
         other, key = partner.table, ", ".join(join.on)
         found = joining.partners(self.table, other, join.on)
         unused = np.flatnonzero(~np.isin(joining.partners(other, other, join.on), found[found >= 0]))
-        self.joins[join.dataset] = Matching(len(other), len(unused))
+        lost = 0 if join.if_unused == "add" else len(unused)
+        self.stages[f"join.{join.dataset}"] = Stage(len(other), len(other) - lost, {"no row to join": lost} if lost else {})
         if len(unused) and join.if_unused == "fail":
             self.faults.append(f"{counted(len(unused), 'row')} of {join.dataset} with no row here ({key})")
         elif len(unused) and join.if_unused == "add":
+            self.stages[f"add.{join.dataset}"] = Stage(len(self.table), len(self.table) + len(unused))
             self.table = joining.with_keys(self.table, Table({name: other.columns[name][unused] for name in join.on}))
             self.live, found = np.append(self.live, np.ones(len(unused), bool)), np.append(found, unused)
         if (found < 0).any():
@@ -186,7 +193,7 @@ def _drawn(population: Population, parent: Prepared) -> Prepared:
     where, view = population.where, parent.view
     truths = selecting.truths(where, parent.table)
     chosen, listed = truths == selecting.TRUE, selecting.truths(where, view.listed) == selecting.TRUE
-    reasons = {"`where` is false": selecting.FALSE, "`where` is unknown": selecting.UNKNOWN}
+    reasons = {"condition false": selecting.FALSE, "condition unknown": selecting.UNKNOWN}
     dropped = {why: int((truths == truth).sum()) for why, truth in reasons.items()}
     faults = tuple(selecting.absent_labels(where, view.listed, view.dataset))
     drawn = View(view.dataset, view.table.take(chosen), view.listed.take(listed), (), faults)

@@ -21,10 +21,10 @@ from prespec.tables.dates import dates
 from prespec.tables.declarations import Column, Dataset
 from prespec.tables.delimited import split
 from prespec.tables.layout import Layout, find_layout, locate
-from prespec.tables.melting import matrix_columns, refuse_unnamed
+from prespec.tables.melting import matrix_columns, refuse_unnamed, with_first_name
 from prespec.tables.numeric import NumberTexts
-from prespec.tables.stored import parquet_columns, parquet_header, plain
 from prespec.tables.steps import Wide
+from prespec.tables.stored import parquet_columns, parquet_header, plain
 from prespec.tables.table import Coded, Numbers, Table, Values
 from prespec.tables.unpacking import Reading, unpack
 
@@ -80,7 +80,9 @@ def _read_matrix(
     """The matrix's cells are read as one column, so that they settle each other's decimal mark and spelling."""
     content, reading = unpack(content, name)
     others = {key: column for key, column in columns.items() if key not in (wide.names_to, wide.values_to)}
-    layout = None if reading["format"] == "parquet" else _layout(content, name, others, spellings)
+    layout = None
+    if reading["format"] != "parquet":
+        layout = _layout(with_first_name(content, wide.rows_to) if wide.rows_to else content, name, others, spellings)
     header = layout.header if layout else parquet_header(content, name)
     labels = matrix_columns(header, locate(header, others, (), name).values(), wide, name)
     positions, heading = list(labels), {wide.names_to: columns[wide.names_to]}

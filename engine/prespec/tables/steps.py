@@ -90,6 +90,9 @@ class Wide(Model):
     )
     names_to: Text = Field(description="The declared column that gets those names.")
     values_to: Text = Field(description="The declared column that gets the cells.")
+    rows_to: Text | None = Field(
+        None, description="The declared column that gets the row names, where a text file's first column has no name."
+    )
     skip: LabelSet = Field((), description="Names or patterns of columns that match, but are no part of the matrix.")
     trim: bool = Field(False, description="Cut from each name the pattern's fixed start and end, as in `LFQ *`.")
 
@@ -97,7 +100,7 @@ class Wide(Model):
     def _is_a_pattern(self) -> Self:
         if not {"*", "?"} & set(self.pattern):
             raise invalid("this pattern matches only one name", "write `*` for any text, as in `S*`", at="pattern")
-        if self.names_to == self.values_to:
+        if self.names_to == self.values_to or self.rows_to in (self.names_to, self.values_to):
             raise invalid("the names and the values need a column each", at="values_to")
         return self
 
