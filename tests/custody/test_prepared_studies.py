@@ -197,6 +197,13 @@ def test_diff_names_each_change_to_the_preparation(proteomics, old, new, path, d
 def test_the_plan_in_words_states_each_step(proteomics):
     assert proteomics.cli("report", "--out", proteomics.root / "plan.html").code == 0
     page = (proteomics.root / "plan.html").read_text()
-    said = ["form a matrix", "means a missing value", "row of sheet", "logarithm to base 2", "is subtracted", "where site"]
+    said = [
+        "form a matrix",
+        "means a missing value",
+        "row of sheet",
+        "logarithm to base 2",
+        "is subtracted",
+        "where site",
+    ]
     places = [page.rindex(words) for words in said]
     assert places == sorted(places)

@@ -36,7 +36,9 @@ def refuse_unclonable(catalogue: Catalogue, name: str) -> None:
         if copies := sorted(key for key in keys & dataset.columns.keys() if dataset.columns[key].source):
             raise refuse(f"a join is on the copy {listed(copies)}", "give the key one name in both files")
         if dataset.wide and not (dataset.key and "*" in dataset.wide.pattern):
-            raise refuse(f"the matrix `{file}` could not be laid out again", "give it a `key`, and a pattern with a `*`")
+            raise refuse(
+                f"the matrix `{file}` could not be laid out again", "give it a `key`, and a pattern with a `*`"
+            )
 
 
 def declaration_of(catalogue: Catalogue, name: str) -> Dataset:

@@ -191,7 +191,11 @@ def clone(
         maps=maps,
     )
     note_explored(draft, ledger, digests)
-    write_clones({places[name]: content for name, content in contents.items()}, recipe, f"{private.model_dump_json(indent=2)}\n".encode())
+    write_clones(
+        {places[name]: content for name, content in contents.items()},
+        recipe,
+        f"{private.model_dump_json(indent=2)}\n".encode(),
+    )
     because = because if recorded else None
     return Clone(**dict(told), file=out, recipe=recipe, rows=len(parts[dataset]), opening_because=because, audit=audit)
 

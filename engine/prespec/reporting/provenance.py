@@ -22,7 +22,9 @@ def flow(plan: Plan, recipe: Recipe) -> Iterator[Block]:
         owner, _, stage = name.partition(".")
         if step.step == "analysis":
             source = getattr(plan.spec.analyses[name], "dataset", None)
-            yield _rows(f"Analysis {name}", {f"Given, from {source}" if source else "Given": step.rows_in}, step, "Analysed")
+            yield _rows(
+                f"Analysis {name}", {f"Given, from {source}" if source else "Given": step.rows_in}, step, "Analysed"
+            )
         elif population := plan.spec.populations.get(name):
             title = f"Population {name}, where {population.where}"
             yield _rows(title, {f"In {population.dataset}": step.rows_in}, step, "Kept")

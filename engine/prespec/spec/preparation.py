@@ -54,7 +54,7 @@ def _circles(catalogue: Catalogue) -> Iterator[Diagnostic]:
             seen.append(next(parent for parent in catalogue.parents(seen[-1]) if parent in stuck))
         name = seen[-1]
         place = ("datasets", name, "join") if name in catalogue.datasets else ("populations", name, "dataset")
-        yield Diagnostic("S104", f"`{name}` is made from itself", place, " needs ".join(seen[seen.index(name) :]))
+        yield Diagnostic("S105", f"`{name}` is made from itself", place, " needs ".join(seen[seen.index(name) :]))
 
 
 def _joins(catalogue: Catalogue) -> Iterator[Diagnostic]:
@@ -67,7 +67,7 @@ def _joins(catalogue: Catalogue) -> Iterator[Diagnostic]:
             if join.if_unused == "add" and (position or dataset.long or not set(join.on) >= set(dataset.key)):
                 help = "it suits the first join of a table with one row for each partner; else `fail` or `ignore`"
                 place = _place(name, dataset, position, "if_unused")
-                yield Diagnostic("S104", "an added row would have only a part of its key", place, help)
+                yield Diagnostic("S105", "an added row would have only a part of its key", place, help)
             so_far = so_far.beside(other)
 
 
@@ -87,10 +87,10 @@ def _join_faults(name: str, here: Dataset, join: Join, other: Dataset) -> Iterat
             yield "S103", f"`{key}` is a treatment in `{join.dataset}`, and not here", "on", "give it that role in both"
     if shared := sorted((sides[name].keys() & sides[join.dataset].keys()).difference(join.on)):
         message = f"both `{name}` and `{join.dataset}` have {listed(shared)}"
-        yield "S104", message, "dataset", "declare it in one of them; or add it to `on`, so that the two must agree"
+        yield "S105", message, "dataset", "declare it in one of them; or add it to `on`, so that the two must agree"
     if other.long:
         message = f"`{join.dataset}` has a row for each feature, so no row can have one partner in it"
-        yield "S104", message, "dataset", f"put the `join` in `{join.dataset}`"
+        yield "S105", message, "dataset", f"put the `join` in `{join.dataset}`"
 
 
 def _groupings(catalogue: Catalogue) -> Iterator[Diagnostic]:

@@ -15,7 +15,8 @@ from prespec.tables.steps import Join
 def step_changes(old: Spec, new: Spec) -> Iterator[Found]:
     for name in sorted(old.populations.keys() | new.populations.keys()):
         was, now = (
-            one and f"{one.dataset} where {one.where}" for one in (old.populations.get(name), new.populations.get(name))
+            f"{one.dataset} where {one.where}" if one else None
+            for one in (old.populations.get(name), new.populations.get(name))
         )
         if was != now:  # by itself, a population brings only its `integrity` gate
             direction: Direction = "unknown" if was and now else "harder" if now else "easier"
@@ -32,7 +33,7 @@ def step_changes(old: Spec, new: Spec) -> Iterator[Found]:
 
 def _steps(dataset: Dataset) -> dict[tuple[str, ...], str | None]:
     steps: dict[tuple[str, ...], str | None] = {
-        ("wide",): dataset.wide and words.wide_in_words(dataset.wide),
+        ("wide",): words.wide_in_words(dataset.wide) if dataset.wide else None,
         ("join",): " ".join(map(words.join_in_words, dataset.join)),
     }
     for section in ("columns", "column_sets"):

@@ -236,11 +236,7 @@ class Dataset(Model):
             if name not in self.column_sets and own.isdisjoint(group.columns)
         }
         placed = own | {name for group in sets.values() for name in group.columns}
-        columns = {
-            name: column.alone
-            for name, column in other.declared.items()
-            if name not in placed
-        }
+        columns = {name: column.alone for name, column in other.declared.items() if name not in placed}
         access = other.access if other.sealed else self.access
         return self.model_copy(
             update={"columns": self.columns | columns, "column_sets": self.column_sets | sets, "access": access}

@@ -134,7 +134,9 @@ class _Rows:
         found = joining.partners(self.table, other, join.on)
         unused = np.flatnonzero(~np.isin(joining.partners(other, other, join.on), found[found >= 0]))
         lost = 0 if join.if_unused == "add" else len(unused)
-        self.stages[f"join.{join.dataset}"] = Stage(len(other), len(other) - lost, {"no row to join": lost} if lost else {})
+        self.stages[f"join.{join.dataset}"] = Stage(
+            len(other), len(other) - lost, {"no row to join": lost} if lost else {}
+        )
         if len(unused) and join.if_unused == "fail":
             self.faults.append(f"{counted(len(unused), 'row')} of {join.dataset} with no row here ({key})")
         elif len(unused) and join.if_unused == "add":
