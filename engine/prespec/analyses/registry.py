@@ -12,6 +12,7 @@ ANALYSES = AnalysisKinds(
         "composite": "prespec.analyses.composite.options:Composite",
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
+        "proportions": "prespec.analyses.proportions.options:Proportions",
         "ranking": "prespec.analyses.ranking.options:Ranking",
         "variance": "prespec.analyses.variance.options:VariancePartition",
     },

@@ -10,8 +10,11 @@ if TYPE_CHECKING:
     from prespec.stats.composite.alignment import align
     from prespec.stats.composite.index import Domain, composite_index
     from prespec.stats.concordance.accuracy import agreement
+    from prespec.stats.endpoints.fisher import conditional_odds_ratio, fisher_exact
+    from prespec.stats.endpoints.fourfold import FourfoldTables, chi_square, odds_ratio, risk_ratio
     from prespec.stats.endpoints.model_matrix import Factor, model_matrix
     from prespec.stats.endpoints.multiplicity import adjust_p
+    from prespec.stats.endpoints.risks import proportion, risk_difference
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Domain": "composite.index",
     "Factor": "endpoints.model_matrix",
+    "FourfoldTables": "endpoints.fourfold",
     "JointPrior": "variance.joint",
     "Variance": "variance.trees",
     "WEIGHT_PROFILES": "ranking.settings",
@@ -46,12 +50,15 @@ _HOMES = {
     "auroc_bootstrap": "roc",
     "auroc_permutation_test": "roc",
     "average_precision": "metrics",
+    "chi_square": "endpoints.fourfold",
     "clone_fidelity": "cloning.fidelity",
     "comparator_scores": "ranking.comparators",
     "component": "variance.components",
     "composite_index": "composite.index",
+    "conditional_odds_ratio": "endpoints.fisher",
     "evaluate_methods": "metrics",
     "feature_replication": "panel",
+    "fisher_exact": "endpoints.fisher",
     "freeze_panel": "ranking.candidates",
     "judge_clones": "cloning.fidelity",
     "leave_one_cohort_out": "ranking.stability",
@@ -59,14 +66,18 @@ _HOMES = {
     "moderated_t": "moderation",
     "multiblock_plsda": "plsda",
     "observability": "ranking.observability",
+    "odds_ratio": "endpoints.fourfold",
     "panel_audit": "panel",
     "panel_score": "panel",
     "pareto_fronts": "ranking.pareto",
     "pc_scale": "variance.elicitation",
     "prepare_clone": "cloning.cloner",
     "prior_tree": "variance.trees",
+    "proportion": "endpoints.risks",
     "rank_candidates": "ranking.candidates",
     "rescore": "ranking.candidates",
+    "risk_difference": "endpoints.risks",
+    "risk_ratio": "endpoints.fourfold",
     "roc_curve": "roc",
     "select_panel": "panel",
     "simulate_evidence": "ranking.simulation",
@@ -79,6 +90,7 @@ __all__ = [
     "WEIGHT_PROFILES",
     "Domain",
     "Factor",
+    "FourfoldTables",
     "JointPrior",
     "Variance",
     "Weight",
@@ -90,12 +102,15 @@ __all__ = [
     "auroc_bootstrap",
     "auroc_permutation_test",
     "average_precision",
+    "chi_square",
     "clone_fidelity",
     "comparator_scores",
     "component",
     "composite_index",
+    "conditional_odds_ratio",
     "evaluate_methods",
     "feature_replication",
+    "fisher_exact",
     "freeze_panel",
     "judge_clones",
     "leave_one_cohort_out",
@@ -103,14 +118,18 @@ __all__ = [
     "moderated_t",
     "multiblock_plsda",
     "observability",
+    "odds_ratio",
     "panel_audit",
     "panel_score",
     "pareto_fronts",
     "pc_scale",
     "prepare_clone",
     "prior_tree",
+    "proportion",
     "rank_candidates",
     "rescore",
+    "risk_difference",
+    "risk_ratio",
     "roc_curve",
     "select_panel",
     "simulate_evidence",

@@ -1,0 +1,1 @@
+"""The `proportions` kind: a yes-or-no outcome in two arms."""
