@@ -14,6 +14,7 @@ ANALYSES = AnalysisKinds(
         "plsda": "prespec.analyses.plsda.options:Plsda",
         "proportions": "prespec.analyses.proportions.options:Proportions",
         "ranking": "prespec.analyses.ranking.options:Ranking",
+        "regression": "prespec.analyses.regression.options:Regression",
         "variance": "prespec.analyses.variance.options:VariancePartition",
     },
 )

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from prespec.stats.concordance.accuracy import agreement
     from prespec.stats.endpoints.fisher import conditional_odds_ratio, fisher_exact
     from prespec.stats.endpoints.fourfold import FourfoldTables, chi_square, odds_ratio, risk_ratio
+    from prespec.stats.endpoints.linear_models import regression
     from prespec.stats.endpoints.model_matrix import Factor, model_matrix
     from prespec.stats.endpoints.multiplicity import adjust_p
     from prespec.stats.endpoints.risks import proportion, risk_difference
@@ -75,6 +76,7 @@ _HOMES = {
     "prior_tree": "variance.trees",
     "proportion": "endpoints.risks",
     "rank_candidates": "ranking.candidates",
+    "regression": "endpoints.linear_models",
     "rescore": "ranking.candidates",
     "risk_difference": "endpoints.risks",
     "risk_ratio": "endpoints.fourfold",
@@ -127,6 +129,7 @@ __all__ = [
     "prior_tree",
     "proportion",
     "rank_candidates",
+    "regression",
     "rescore",
     "risk_difference",
     "risk_ratio",

@@ -5,17 +5,19 @@ from the data leaves what depends on it inestimable: nothing is ever re-based.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats, Integers, as_codes, as_floats, check_length
-from prespec.stats.endpoints.estimability import Estimability, vanishing
 from prespec.stats.endpoints.coding import INTERCEPT, check_size, coding, column_names
+from prespec.stats.endpoints.estimability import Estimability, vanishing
+from prespec.stats.model_columns import whole_column
 
 Setting = str | float | Mapping[str, float]
 """Where a variable is held: a factor at a level or at weights over its levels, a covariate at a number."""
@@ -27,6 +29,20 @@ class Factor:
     """For each row, its position in `levels`."""
     levels: tuple[str, ...]
     """The reference comes first. A level may have no rows."""
+
+    @classmethod
+    def of(cls, labels: Iterable[object], reference: object = None) -> Self:
+        """From a label for each row, taken as text. The reference is by default the first in sorted order."""
+        given = np.array(list(labels), dtype=object)
+        if (whole_column({"labels": given}, "labels", labels=True) < 0).any():
+            raise UsageError("`labels` holds a missing value", "leave such rows out first")
+        texts = [str(label) for label in given]
+        levels = sorted(set(texts))
+        if reference is not None and str(reference) not in levels:
+            raise UsageError(f"no row has the reference `{reference}`")
+        levels.sort(key=lambda level: reference is None or level != str(reference))
+        code = {level: position for position, level in enumerate(levels)}
+        return cls(np.array([code[text] for text in texts], np.int64), tuple(levels))
 
     @cached_property
     def occurring(self) -> Integers:
@@ -79,7 +95,7 @@ class ModelMatrix:
         # Where margins are absent, the rows above also hold the intercept or other terms, which are not on trial.
         outside = np.ones(len(self.names), np.bool_)
         for other, span in zip(self.terms, self.spans, strict=True):
-            outside[span] = not set(names) <= set(other) and not (at_means and set(names) & set(other))
+            outside[span] = not set(names) <= set(other)
         return self.space.estimable_part(vanishing(functions, functions[:, outside]))
 
     @property

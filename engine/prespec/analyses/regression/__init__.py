@@ -1,0 +1,1 @@
+"""The `regression` kind: linear, logistic and Poisson models."""
