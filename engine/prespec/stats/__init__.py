@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from prespec.stats.endpoints.fisher import conditional_odds_ratio, fisher_exact
     from prespec.stats.endpoints.fourfold import FourfoldTables, chi_square, odds_ratio, risk_ratio
     from prespec.stats.endpoints.linear_models import regression
+    from prespec.stats.endpoints.means import paired_t_test, t_test
     from prespec.stats.endpoints.model_matrix import Factor, model_matrix
     from prespec.stats.endpoints.multiplicity import adjust_p
+    from prespec.stats.endpoints.ranks import rank_sum, signed_rank
     from prespec.stats.endpoints.risks import proportion, risk_difference
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
@@ -68,6 +70,7 @@ _HOMES = {
     "multiblock_plsda": "plsda",
     "observability": "ranking.observability",
     "odds_ratio": "endpoints.fourfold",
+    "paired_t_test": "endpoints.means",
     "panel_audit": "panel",
     "panel_score": "panel",
     "pareto_fronts": "ranking.pareto",
@@ -76,13 +79,16 @@ _HOMES = {
     "prior_tree": "variance.trees",
     "proportion": "endpoints.risks",
     "rank_candidates": "ranking.candidates",
+    "rank_sum": "endpoints.ranks",
     "regression": "endpoints.linear_models",
     "rescore": "ranking.candidates",
     "risk_difference": "endpoints.risks",
     "risk_ratio": "endpoints.fourfold",
     "roc_curve": "roc",
     "select_panel": "panel",
+    "signed_rank": "endpoints.ranks",
     "simulate_evidence": "ranking.simulation",
+    "t_test": "endpoints.means",
     "top_k_recall": "metrics",
     "variance_posterior": "variance.posterior",
     "weight_sensitivity": "ranking.candidates",
@@ -121,6 +127,7 @@ __all__ = [
     "multiblock_plsda",
     "observability",
     "odds_ratio",
+    "paired_t_test",
     "panel_audit",
     "panel_score",
     "pareto_fronts",
@@ -129,13 +136,16 @@ __all__ = [
     "prior_tree",
     "proportion",
     "rank_candidates",
+    "rank_sum",
     "regression",
     "rescore",
     "risk_difference",
     "risk_ratio",
     "roc_curve",
     "select_panel",
+    "signed_rank",
     "simulate_evidence",
+    "t_test",
     "top_k_recall",
     "variance_posterior",
     "weight_sensitivity",

@@ -11,7 +11,8 @@ import numpy as np
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats, Mask
 from prespec.stats.endpoints.estimates import Estimate, Inference
-from prespec.stats.endpoints.fourfold import USUAL, FourfoldTables
+from prespec.stats.endpoints.fourfold import FourfoldTables
+from prespec.stats.endpoints.samples import USUAL
 
 TwoSided = Literal["no_more_likely", "doubled"]
 

@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats, as_floats, check_length
 from prespec.stats.endpoints.estimates import Estimate, Inference
-
-USUAL = Inference()
+from prespec.stats.endpoints.samples import USUAL
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ import numpy as np
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats
 from prespec.stats.endpoints.estimates import Estimate, Inference
-from prespec.stats.endpoints.fourfold import USUAL, FourfoldTables, as_counts
+from prespec.stats.endpoints.fourfold import FourfoldTables, as_counts
+from prespec.stats.endpoints.samples import USUAL
 
 RiskInterval = Literal["wilson", "clopper_pearson"]
 DifferenceInterval = Literal["miettinen_nurminen", "newcombe", "sato"]

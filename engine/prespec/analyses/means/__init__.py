@@ -1,0 +1,1 @@
+"""The `means` kind: t tests of two arms, or of pairs."""

@@ -1,0 +1,1 @@
+"""The `ranks` kind: Wilcoxon's tests of two arms, or of pairs."""
