@@ -42,7 +42,7 @@ class Estimability:
             means[1:] = np.where(np.ptp(matrix, axis=0) > 0, matrix.mean(axis=0), matrix[0])[1:]
         factor = np.zeros((0, width))
         for start in range(0, rows, _ROWS_AT_ONCE):
-            factor = np.linalg.qr(np.vstack([factor, matrix[start : start + _ROWS_AT_ONCE] - means]), mode="r")
+            factor = _triangle(np.vstack([factor, matrix[start : start + _ROWS_AT_ONCE] - means]))
         lengths = np.hypot.reduce(factor, axis=0, initial=0)
         kept = independent(factor / np.where(lengths > 0, lengths, 1))
         triangle, null = factor[:width], np.eye(width)[:, np.setdiff1d(np.arange(width), kept)]
@@ -101,13 +101,17 @@ class LinearFit:
         # A sandwich can be singular, and what rounding leaves of a zero variance must not become a tiny p.
         if not variance > 1e-13 * (np.abs(weights) @ np.abs(self.covariance) @ np.abs(weights)):
             return Estimate(float(value))
-        return inference.wald(value, math.sqrt(variance), self.df(weights))
+        return inference.wald(float(value), math.sqrt(variance), self.df(weights))
 
 
 def product(left: Floats, right: Floats) -> Floats:
     """The matrix product, with exact zeros where its terms cancel but for rounding."""
     found = left @ right
     return np.where(np.abs(found) > _ROUNDING * (np.abs(left) @ np.abs(right)), found, 0.0)
+
+
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def unit_columns(matrix: Floats) -> Floats:
@@ -118,7 +122,7 @@ def unit_columns(matrix: Floats) -> Floats:
 def independent(columns: Floats) -> Integers:
     """Of columns of length 1 or 0, those that are not aliased with the ones before them."""
     rows, width = columns.shape
-    if rows >= width and (np.abs(np.linalg.qr(columns, mode="r").diagonal()) > ALIASED).all():
+    if rows >= width and (np.abs(_triangle(columns).diagonal()) > ALIASED).all():
         return np.arange(width)
     basis = np.zeros((min(rows, width), rows))
     kept: list[int] = []

@@ -21,6 +21,7 @@ from prespec.stats.endpoints.estimability import ALIASED, Estimability, product,
 
 _STEPS_TO_PROVE = 20
 _STEPS_TO_CONVERGE = 200
+_ROWS_ADDED = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Outcomes:
         shares = np.exp(self.offset - self.offset.max())
         means = (self.values + max(self.values.sum(), 0.5) * shares / shares.sum()) / 2 + 1e-300
         weighted = basis.T * means
-        return np.linalg.lstsq(weighted @ basis, weighted @ (np.log(means) - self.offset), rcond=None)[0]
+        return np.asarray(np.linalg.lstsq(weighted @ basis, weighted @ (np.log(means) - self.offset), rcond=None)[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +159,7 @@ def _safe_share(outcomes: Outcomes, predictor: Floats, move: Floats) -> float:
 
 def _separated(moves: Floats, hint: Floats) -> Mask | None:
     """The most rows that some combination of these columns makes positive, while it makes none negative."""
-    separated = moves.any(axis=1)
+    separated: Mask = np.asarray(moves.any(axis=1))
     if not separated.any():
         return separated
     moves = moves[separated]
@@ -175,16 +176,33 @@ def _separated(moves: Floats, hint: Floats) -> Mask | None:
 
 
 def _by_programme(moves: Floats) -> Mask | None:
-    """Each round finds a direction that moves some of the rows left, which then constrain no later round (Konis, 2007)."""
-    from scipy.optimize import linprog
-
+    """Each round finds a direction that moves some of the rows left. Those constrain no later round."""
     found = np.zeros(len(moves), np.bool_)
     while len(left := moves[~found]):
-        tight = {"primal_feasibility_tolerance": 1e-10}
-        best = linprog(-left.sum(axis=0), A_ub=-left, b_ub=np.zeros(len(left)), bounds=(-1, 1), options=tight)
-        if not best.success:
+        if (moved := _furthest(left)) is None:
             return None
-        if not (moved := left @ best.x > 1e-9).any():
+        if not (moved > 1e-9).any():
             break
-        found[~found] = moved
+        found[~found] = moved > 1e-9
     return found
+
+
+def _furthest(moves: Floats) -> Floats | None:
+    """The greatest total move with none negative. A row joins the programme only once an answer has moved it back."""
+    from scipy.optimize import linprog
+
+    held, cost = np.arange(len(moves)) < _ROWS_ADDED, -moves.mean(axis=0)
+    while True:
+        best = linprog(
+            cost / (np.abs(cost).max() or 1),
+            A_ub=-moves[held],
+            b_ub=np.zeros(held.sum()),
+            bounds=(-1, 1),
+            options={"primal_feasibility_tolerance": 1e-10},
+        )
+        if not best.success or best.x is None:
+            return None
+        moved = moves @ best.x
+        if not len(back := np.flatnonzero((moved < -1e-10) & ~held)):
+            return np.asarray(moved)
+        held[back[np.argsort(moved[back])[:_ROWS_ADDED]]] = True

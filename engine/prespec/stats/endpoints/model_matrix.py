@@ -68,7 +68,7 @@ class ModelMatrix:
 
     def coefficient(self, name: str) -> Floats:
         """The function that picks one column's coefficient."""
-        return (np.arange(len(self.names)) == self.names.index(name)).astype(np.float64)
+        return np.eye(1, len(self.names), self.names.index(name)).ravel()
 
     def marginal(self, at: Mapping[str, Setting]) -> Floats:
         """The function for a marginal mean or, with weights that sum to zero, a contrast (Searle et al., 1980).
