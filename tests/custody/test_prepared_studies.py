@@ -170,6 +170,18 @@ def test_a_clone_is_blind_though_the_arms_are_in_another_file_under_another_role
     assert steps(trial)["trial.add.allocation"] == (100, {}, 120)
 
 
+def test_a_clone_has_no_more_events_than_trials(trial):
+    rng = random.Random(1)
+    sizes = [rng.randint(2, 30) for _ in range(120)]
+    lines = [f"PAT{at},{'AB'[at % 2]},{n - rng.randint(0, 2)},{n},dead" for at, n in enumerate(sizes)]
+    trial.write("trial.csv", "\n".join(["id,site,y,n,status", *lines]))
+    trial.edit("y: {role: outcome, transform: logit}", "y: outcome\n      n: covariate")
+    counts = "{kind: variance, family: binomial, trials: n, formula: y ~ 1, components: {site: {}}}"
+    trial.edit("analyses:", f"analyses:\n  counts: {counts}")
+    prespec.clone(trial.spec, "trial", out=trial.root / "c.csv", seed=3)
+    assert all(int(row["y"]) <= int(row["n"]) for row in rows(trial.root / "c.csv"))
+
+
 def test_a_joined_dataset_is_not_cloned_alone(trial):
     with pytest.raises(UsageError, match="clone `trial`, which clones both"):
         prespec.clone(trial.spec, "allocation", out=trial.root / "c.csv")

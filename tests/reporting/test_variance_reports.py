@@ -101,10 +101,6 @@ def test_after_the_run_the_record_alone_gives_prior_and_posterior(trial, proper)
 
 
 def test_a_model_that_was_not_fitted_has_its_tree_alone(trial):
-    trial.edit("; all = (s, eps)\n    weights: {all: {prior: pc0, median: 0.25}}", "")
-    trial.edit("y ~ 1,", "y ~ 1, family: binomial, trials: n,")
-    trial.edit("{y: outcome,", "{y: outcome, n: covariate,")
-    trial.edit("share[eps]", "share[site]")
-    trial.write("data.csv", "y,n,site,year\n" + "".join(f"5,2,{site},{year}\n" for site, year in CELLS))
+    trial.write("data.csv", "y,site,year\n" + "".join(f"5,{site},{year}\n" for site, year in CELLS))
     page = Read(ran(trial).spec)
     assert (page.answer.reason, len(page.figures), "undefined" in page.words) == ("not_estimable", 1, True)

@@ -125,6 +125,7 @@ def clone(
     handlings |= {name: replace(handlings[name], action="drop") for name in sparse}
     drawing = Drawing(declaration, handlings, keep, ladder, pooled, sparse, for_cells)
     drawn = drawing.draw(read)
+    drawn = replace(drawn, clone=_under_ceilings(plan, dataset, drawn.clone))
     progress("auditing the clone")
     audit = audit_leakage(drawn, handlings, for_audit)
     if audit.high and not allow_high:
@@ -248,6 +249,17 @@ def _sealed_among(
             if held.digest != file.digest:
                 touched[f"{name} (as sealed)"] = held.digest
     return touched, holders
+
+
+def _under_ceilings(plan: Plan, dataset: str, clone: Table) -> Table:
+    """Events and trials are drawn apart, and the first may not exceed the second."""
+    columns = dict(clone.columns)
+    for name in (dataset, *(one for one in plan.spec.populations if dataset in plan.catalogue.files(one))):
+        for limit in plan.limits(name):
+            if isinstance(limit.bound, str) and {limit.column, limit.bound} <= columns.keys():
+                values, most = clone.numbers(limit.column), clone.numbers(limit.bound)
+                columns[limit.column] = np.where(values > most, most, values)
+    return Table(columns)
 
 
 def _failed_gates(plan: Plan, contents: Mapping[str, bytes]) -> Iterator[str]:

@@ -59,6 +59,8 @@ class Plan:
         """False if the gate could show missingness by treatment group, be it through a population or a copy."""
         dataset = self.datasets[gate.dataset]
         counts_only = isinstance(gate, Integrity | Levels | GroupCounts) and not dataset.long
+        if isinstance(gate, Integrity) and not set(gate.filled).isdisjoint(dataset.with_role("outcome")):
+            counts_only = False
         if not counts_only and any(map(self.catalogue.chosen_by_arm, gate.datasets)):
             return False
         arms = self.catalogue.arms(gate.dataset) & dataset.columns.keys()

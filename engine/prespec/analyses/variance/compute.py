@@ -45,7 +45,7 @@ def compute(options: VariancePartition, inputs: Inputs) -> Computed:
             draws=options.draws,
             rng=sampling,
         )
-    except UsageError as error:  # what no gate can see, such as more events than trials
+    except UsageError as error:  # what no gate can see
         return Computed(statistics, len(rows), dropped, notes=(*notes, f"The model was not fitted: {error.message}."))
     if not posterior.converged:
         return Computed(statistics, len(rows), dropped, notes=(*notes, f"Nothing is estimated. {posterior.problem}"))
