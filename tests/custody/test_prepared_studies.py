@@ -219,3 +219,14 @@ def test_the_plan_in_words_states_each_step(proteomics):
     ]
     places = [page.rindex(words) for words in said]
     assert places == sorted(places)
+
+
+def test_the_report_draws_a_population_and_shows_where_its_rows_came_from(proteomics):
+    proteomics.edit("kind: panel,", "kind: panel, dataset: north,")
+    proteomics.lock()
+    proteomics.run()
+    given = [f"--data=proteins={proteomics.root / 'matrix.csv'}", f"--data=sheet={proteomics.root / 'sheet.csv'}"]
+    assert proteomics.cli("report", "--out", proteomics.root / "run.html", *given).code == 0
+    page = (proteomics.root / "run.html").read_text()
+    for words in ("a matrix of 12 by 25", "Join of sheet into proteins", "condition false", "Given, from north"):
+        assert words in page

@@ -37,7 +37,8 @@ def compose(subject: Subject, again: Replay | None, layouts: Mapping[str, "Table
         assert result.verdict is not None
         state, reason = Mark(result.verdict, _TONES[result.verdict]), _reason(result)
         chapters |= _found(plan, result, again.evaluation if again else None)
-        chapters |= {"Rows, from read to analysed": findings.flow(run.recipe), "History": provenance.history(subject)}
+        chapters["Rows, from read to analysed"] = provenance.flow(plan, run.recipe)
+        chapters["History"] = provenance.history(subject)
         chapters["The plan, as locked"] = _plan(plan)
     else:
         title, reason = _UNDECIDED[subject.state]
@@ -125,7 +126,7 @@ def _plan(plan: Plan, layouts: Mapping[str, "Table"] | None = None) -> Iterator[
         if lines:
             yield Commands(lines)
         if layouts is not None:
-            drawn = plan_figures(analysis, Design(layouts, plan.spec.datasets, plan.files_of(name)))
+            drawn = plan_figures(analysis, Design(layouts, plan.datasets, plan.files_of(name)))
             if pictures := tuple(part for part in drawn if isinstance(part, Picture)):
                 yield Gallery(pictures)
             yield from (part for part in drawn if isinstance(part, str))

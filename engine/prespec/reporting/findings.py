@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from prespec.analyses.drawing import Evidence, Rows, exhibits
-from prespec.records.recipes import Recipe
 from prespec.records.results import AnalysisResult, Result, figure
 from prespec.reporting.content import Block, Cell, Code, Gallery, Grid, Heading, Mark
 from prespec.reporting.criteria import judged, sentence
@@ -60,7 +59,7 @@ def analysis(plan: Plan, name: str, result: AnalysisResult, evaluation: "Evaluat
     if evaluation:
         tables = {dataset: prepared.table for dataset, prepared in evaluation.prepared.items()}
         rows = Rows(evaluation.computed[name], tables)
-    shown = exhibits(options, Evidence(result, plan.panels, plan.spec.datasets, rows, margins(plan, name)))
+    shown = exhibits(options, Evidence(result, plan.panels, plan.datasets, rows, margins(plan, name)))
     yield next(iter(options.describe()))
     covered = frozenset[str]().union(*(listing.covers for listing in shown.listings))
     offers = plan.offers[name]
@@ -92,14 +91,3 @@ def analysis(plan: Plan, name: str, result: AnalysisResult, evaluation: "Evaluat
     elif shown.row_level and not evaluation:
         yield f"Not drawn: {shown.row_level}. They need the data: see the last command under Verification."
     yield from (grid for grid in grids if not grid.short)
-
-
-def flow(recipe: Recipe) -> Iterator[Block]:
-    for step in recipe.steps:
-        if step.rows_in is not None:
-            what, first, last = (
-                ("Dataset", "Read", "Kept") if step.step == "prepare" else ("Analysis", "Given", "Analysed")
-            )
-            dropped = [(f"Dropped: {why}", f"{count:,}") for why, count in step.dropped.items()] or [("Dropped", "0")]
-            rows = ((first, f"{step.rows_in:,}"), *dropped, (last, f"{step.rows_out or 0:,}"))
-            yield Grid("", (f"{what} {step.name}", "Rows"), rows, numeric=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from prespec.analyses.drawing import design_columns
 from prespec.audit.contacts import with_witnessed
-from prespec.audit.data import DataFile, Given, check_names, fetch
+from prespec.audit.data import DataFile, Given, check_names, fetch, read_file
 from prespec.audit.guarding import sealed_by, unopened_inputs
 from prespec.errors import RefusedError, UsageError
 from prespec.reporting.subject import Subject, stay_sealed
@@ -24,11 +24,12 @@ def layouts(subject: Subject, given: Given) -> dict[str, "Table"]:
     for analysis in spec.analyses.values():
         for name, columns in design_columns(analysis).items():
             wanted.setdefault(name, set()).update(columns)
-    if given.keys() - wanted.keys():
+    catalogue = frozen.plan.catalogue
+    if given.keys() - {file for name in wanted for file in catalogue.files(name)}:
         raise stay_sealed(spec.name)
     if copied := sorted(given.keys() - spec.sealed.keys()):
         raise UsageError(f"dataset `{copied[0]}` is open, so its own rows are used", "leave out its `--data`")
-    known = sorted(name for name in wanted if name in given or name not in spec.sealed)
+    known = sorted(name for name in wanted if spec.sealed.keys() & catalogue.files(name) <= given.keys())
     if not known:
         return {}
     if isinstance(frozen, Draft):
@@ -36,11 +37,21 @@ def layouts(subject: Subject, given: Given) -> dict[str, "Table"]:
             raise _sealed(spec.path_of(key), held.holder)
     files = _stand_ins(subject, given) if given else {}
 
+    from prespec.audit.evaluating import prepare_all
     from prespec.tables.preparing import without_excluded
     from prespec.tables.reading import read_table
 
     tables = {}
     for name in known:
+        if name not in spec.datasets or not spec.datasets[name].plain:  # then a stand-in needs every declared column
+            read = {
+                one: read_file(frozen.plan, one, files[one])[0]
+                if one in files
+                else thaw_dataset(frozen.inputs[f"datasets.{one}"], spec.datasets[one])
+                for one in catalogue.files(name)
+            }
+            tables[name] = prepare_all(frozen.plan, read)[name].table
+            continue
         declared = {column: spec.datasets[name].declared[column] for column in sorted(wanted[name])}
         part = spec.datasets[name].model_copy(update={"columns": declared, "column_sets": {}})
         if file := files.get(name):
