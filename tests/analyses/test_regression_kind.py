@@ -50,7 +50,9 @@ def test_an_ancova_matches_r(shared, tmp_path, name, options):
     columns = {
         "dose": {"role": "treatment", "levels": ["high", "low", "placebo"]},
         "stage": {"role": "design", "levels": ["early", "late"]},
-        **{"clinic": "design", "baseline": "covariate", "y": "outcome"},
+        "clinic": "design",
+        "baseline": "covariate",
+        "y": "outcome",
     }
     contrasts = {"top": {"weights": {"high": 1, "low": -1}}, "any": {"case": ["low", "high"]}}
     options |= {"reference": {"dose": "placebo"}, "compare": "dose", "means": "dose", "contrasts": contrasts}

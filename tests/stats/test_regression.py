@@ -74,7 +74,7 @@ def test_a_likelihood_matches_statsmodels_and_its_type_3_test_drops_sum_coded_co
 
 
 @pytest.mark.parametrize("family", ["linear", "logistic"])
-@pytest.mark.parametrize(("scale", "shift"), [(1e-30, 0), (1e30, 0), (1, 2.0**40)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e30, 0), (1, 2.0**40)])
 def test_the_units_and_offset_of_a_covariate_change_nothing(rng, variables, family, scale, shift):
     y, x = rng.integers(0, 2, ROWS), rng.integers(0, 50, ROWS).astype(float)
     plain, moved = (

@@ -66,7 +66,8 @@ class Contrast(Model):
         sides = (side[0] if len(side) == 1 else f"the mean of {joined(side)}" for side in (self.case, self.reference))
         weighted = "weighted " + ", ".join(f"{label} {weight:.15g}" for label, weight in self.on_levels.items())
         where = joined(f"{name} {value}" for name, value in sorted(self.at.items()))
-        return f"{self.group} {weighted if self.weights else ' against '.join(sides)}" + f", at {where}" * bool(self.at)
+        compared = weighted if self.weights else " against ".join(sides)
+        return f"{self.group} ({compared})" + f" at {where}" * bool(self.at)
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ class Contrasted(Endpoint):
         for name in self.compare:
             yield f"Each level of {name} is compared with {self.reference[name]}."
         for name, contrast in sorted(self.contrasts.items()):
-            yield f"Contrast {name} is {contrast.in_words()}."
+            yield f"Contrast {name} compares levels of {contrast.in_words()}."
         if self.means:
             yield f"Marginal means are given for {joined(self.means)}, with two-sided intervals."
         if self.means or self.compare or self.contrasts:

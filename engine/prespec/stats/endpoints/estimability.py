@@ -97,11 +97,14 @@ class LinearFit:
         if not self.space.estimable(function):
             return Estimate()
         weights = self.space.reduce(function)
-        value, variance = weights @ self.coefficients, weights @ self.covariance @ weights
+        # At length 1, so that a covariate's units cannot overflow the variance.
+        length = float(np.hypot.reduce(weights, initial=0)) or 1.0
+        value, unit = float(weights @ self.coefficients), weights / length
+        variance = unit @ self.covariance @ unit
         # A sandwich can be singular, and what rounding leaves of a zero variance must not become a tiny p.
-        if not variance > 1e-13 * (np.abs(weights) @ np.abs(self.covariance) @ np.abs(weights)):
-            return Estimate(float(value))
-        return inference.wald(float(value), math.sqrt(variance), self.df(weights))
+        if not variance > 1e-13 * (np.abs(unit) @ np.abs(self.covariance) @ np.abs(unit)):
+            return Estimate(value)
+        return inference.wald(value, length * math.sqrt(variance), self.df(weights))
 
 
 def product(left: Floats, right: Floats) -> Floats:
