@@ -10,6 +10,7 @@ ANALYSES = AnalysisKinds(
         "anova": "prespec.analyses.anova.options:Anova",
         "clone_fidelity": "prespec.analyses.clone_fidelity.options:CloneFidelity",
         "composite": "prespec.analyses.composite.options:Composite",
+        "diagnostic": "prespec.analyses.diagnostic.options:Diagnostic",
         "means": "prespec.analyses.means.options:Means",
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
@@ -17,6 +18,7 @@ ANALYSES = AnalysisKinds(
         "ranking": "prespec.analyses.ranking.options:Ranking",
         "ranks": "prespec.analyses.ranks.options:Ranks",
         "regression": "prespec.analyses.regression.options:Regression",
+        "survival": "prespec.analyses.survival.options:Survival",
         "variance": "prespec.analyses.variance.options:VariancePartition",
     },
 )

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from prespec.stats.composite.alignment import align
     from prespec.stats.composite.index import Domain, composite_index
     from prespec.stats.concordance.accuracy import agreement
+    from prespec.stats.endpoints.accuracy import diagnostic_accuracy
+    from prespec.stats.endpoints.cox import cox
+    from prespec.stats.endpoints.delong import delong, delong_difference
     from prespec.stats.endpoints.fisher import conditional_odds_ratio, fisher_exact
     from prespec.stats.endpoints.fourfold import FourfoldTables, chi_square, odds_ratio, risk_ratio
     from prespec.stats.endpoints.linear_models import regression
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from prespec.stats.endpoints.multiplicity import adjust_p
     from prespec.stats.endpoints.ranks import rank_sum, signed_rank
     from prespec.stats.endpoints.risks import proportion, risk_difference
+    from prespec.stats.endpoints.survival import kaplan_meier, log_rank
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
@@ -59,12 +63,18 @@ _HOMES = {
     "component": "variance.components",
     "composite_index": "composite.index",
     "conditional_odds_ratio": "endpoints.fisher",
+    "cox": "endpoints.cox",
+    "delong": "endpoints.delong",
+    "delong_difference": "endpoints.delong",
+    "diagnostic_accuracy": "endpoints.accuracy",
     "evaluate_methods": "metrics",
     "feature_replication": "panel",
     "fisher_exact": "endpoints.fisher",
     "freeze_panel": "ranking.candidates",
     "judge_clones": "cloning.fidelity",
+    "kaplan_meier": "endpoints.survival",
     "leave_one_cohort_out": "ranking.stability",
+    "log_rank": "endpoints.survival",
     "model_matrix": "endpoints.model_matrix",
     "moderated_t": "moderation",
     "multiblock_plsda": "plsda",
@@ -116,12 +126,18 @@ __all__ = [
     "component",
     "composite_index",
     "conditional_odds_ratio",
+    "cox",
+    "delong",
+    "delong_difference",
+    "diagnostic_accuracy",
     "evaluate_methods",
     "feature_replication",
     "fisher_exact",
     "freeze_panel",
     "judge_clones",
+    "kaplan_meier",
     "leave_one_cohort_out",
+    "log_rank",
     "model_matrix",
     "moderated_t",
     "multiblock_plsda",

@@ -49,7 +49,7 @@ def auroc(cases: ArrayLike, references: ArrayLike) -> float:
     """The share of case-reference pairs in which the case scores higher (Hanley and McNeil, 1982)."""
     cases, references = _sorted_classes(cases, references)
     pairs = cases.size * references.size
-    return int(_twice_below(references, cases).sum()) / (2 * pairs) if pairs else math.nan
+    return int(twice_below(references, cases).sum()) / (2 * pairs) if pairs else math.nan
 
 
 def roc_curve(cases: ArrayLike, references: ArrayLike) -> RocCurve:
@@ -77,10 +77,10 @@ def auroc_permutation_test(
     if not pairs:
         return PermutationTest(math.nan, math.nan, ())
 
-    observed = _twice_below(references, cases).sum()
+    observed = twice_below(references, cases).sum()
     pooled = np.sort(np.concatenate([cases, references]))
     # Summed over any n1 scores, these ranks give 2U + n1^2: each pair within the class adds 2, each score itself 1.
-    ranks = _twice_below(pooled, pooled)
+    ranks = twice_below(pooled, pooled)
     as_extreme = 0
     null = np.zeros(NULL_BINS, np.int64)
     for done in range(0, permutations, _PERMUTATIONS_PER_BLOCK):
@@ -123,7 +123,7 @@ def _sorted_classes(cases: ArrayLike, references: ArrayLike) -> tuple[Floats, Fl
     return np.sort(cases[np.isfinite(cases)]), np.sort(references[np.isfinite(references)])
 
 
-def _twice_below(ascending: Floats, scores: Floats) -> Integers:
+def twice_below(ascending: Floats, scores: Floats) -> Integers:
     """For each score, twice the number of `ascending` below it plus the number equal to it."""
     return ascending.searchsorted(scores, "left") + ascending.searchsorted(scores, "right")
 

@@ -1,0 +1,1 @@
+"""The `diagnostic` kind: how well a marker tells cases from references."""

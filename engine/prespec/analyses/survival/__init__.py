@@ -1,0 +1,1 @@
+"""The `survival` kind: the time to an event in two arms."""
