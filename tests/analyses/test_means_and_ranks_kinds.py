@@ -118,6 +118,14 @@ def test_unmatched_units_are_counted_and_the_report_draws_the_rest(kind, tmp_pat
     assert any("Pairs" in figure for figure in page.figures)
 
 
+@pytest.mark.parametrize("kind", ["means", "ranks"])
+def test_paired_columns_lock_run_and_replay(kind, tmp_path):
+    study = trial(tmp_path, "before,after\n1,3\n2,6\n5,\n", WIDE, f"kind: {kind}, {IN_COLUMNS}", "main.difference == 3")
+    assert study.lock() == study.lock()
+    assert study.run().verdict == "PASS"
+    assert study.cli("verify", "--replay").code == 0
+
+
 def test_report_without_the_data_draws_the_difference(tmp_path):
     rows = "id,arm,y\n" + "".join(f"{i},{'active' if i % 2 else 'control'},{i * i}\n" for i in range(12))
     study = ran(trial(tmp_path, rows, GROUPS, f"kind: ranks, {ARMS}", "main.difference.low > -100"))

@@ -1,9 +1,9 @@
 """What `means` and `ranks` share: a numeric outcome in two arms, whose rows are independent or come in pairs."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from prespec.analyses.base import COUNT, Offer
 from prespec.analyses.comparisons import Comparison
@@ -30,6 +30,14 @@ class Measurements(Comparison):
     if_missing: Literal["drop"] = Field(
         description=f"`drop` leaves out and counts rows with no outcome, and pairs that lack a value. {IF_MISSING}"
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unused(cls, given: Any) -> Any:
+        """For paired columns, a lock holds `outcome` and `group` as empty text, which means not given."""
+        if not (isinstance(given, dict) and given.get("paired_columns") is True):
+            return given
+        return {key: value for key, value in given.items() if value != "" or key not in ("outcome", "group")}
 
     @property
     def paired(self) -> bool:

@@ -131,7 +131,7 @@ class Proportions(Comparison):
         return (
             offers
             | self.per_arm("risk", "risk in", dict.fromkeys(("value", "low", "high"), SHARE), headline=True)
-            | self.per_arm("events", "events in", {"value": COUNT}, headline=True)
+            | self.per_arm("events", "events in", {"value": COUNT})
             | self.per_arm("missing", "missing outcomes in", {"value": COUNT})
             | self.sizes()
         )

@@ -32,7 +32,8 @@ def ranked_sums(a: Floats, b: Floats, ranks: Sequence[int], *, triangle: bool = 
 
 def _listed(a: Floats, b: Floats, start: Integers, stop: Integers) -> Floats:
     lengths = stop - start
-    return np.repeat(a, lengths) + b[np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)]
+    columns = np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
+    return np.asarray(np.repeat(a, lengths) + b[columns])
 
 
 def _select(a: Floats, b: Floats, start: Integers, stop: Integers, rank: int) -> float:
