@@ -171,9 +171,12 @@ def test_every_row_is_analysed_or_counted_once(tmp_path, trial):
 
 
 @pytest.mark.parametrize(("column", "value"), [("years", 0), ("count", -1)])
-def test_an_impossible_count_or_exposure_fails_integrity(tmp_path, trial, column, value):
+@pytest.mark.parametrize("declared", [None, [-5, 50]])
+def test_an_impossible_count_or_exposure_fails_integrity(tmp_path, trial, column, value, declared):
     trial.loc[0, column] = value
-    study = spec(tmp_path, trial, "count ~ arm", "fit.f[arm].p < 0.05", family="poisson", exposure="years")
+    options = {"family": "poisson", "exposure": "years"}
+    columns = TRIAL | {column: {"role": TRIAL[column], "range": declared}}
+    study = spec(tmp_path, trial, "count ~ arm", "fit.f[arm].p < 0.05", columns=columns, **options)
     assert not prespec.explore(study.spec).gates["d.integrity"].passed
 
 
@@ -198,7 +201,6 @@ def test_a_misspelt_label_and_a_model_too_large_to_fit_fail_gates(tmp_path):
         ({"contrasts": {"c": {"case": "active", "at": {"age": "old"}}}}, "needs a number"),
         ({"contrasts": {"c": {"case": "active", "at": {"years": 1}}}}, "other predictors"),
         ({"contrasts": {"age": {"case": "active"}}}, "already names a coefficient"),
-        ({"family": "poisson", "columns": TRIAL | {"count": {"role": "outcome", "range": [-1, 9]}}}, "allows others"),
     ],
 )
 def test_a_mistake_is_caught_before_any_data(tmp_path, trial, options, message):

@@ -66,6 +66,8 @@ def matching_rows(
 
     from prespec.stats.composite.alignment import align
 
+    if not len(first) and not len(second):
+        return np.zeros(0, np.intp)
     identifiers, other = (
         {name: np.array(table.cells(name), object) for name in (*keys, *shared)} for table in (first, second)
     )

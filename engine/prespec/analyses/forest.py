@@ -21,8 +21,8 @@ def forest(
         return None if number is None or (ratio and number <= 0) else number
 
     names = list(rows)[:MOST_ROWS]
-    points = [number for name in names for field in ("value", "low", "high") if (number := drawable(name, field))]
-    if not points and all(drawable(name) is None for name in names):
+    points = [at for name in names for field in ("value", "low", "high") if (at := drawable(name, field)) is not None]
+    if not points:
         return
     axes = canvas(max(1.5, 0.85 + 0.5 * len(names)))
     margins = {name: [at for at in evidence.margins.get(name, ()) if at > 0 or not ratio] for name in names}

@@ -68,7 +68,9 @@ def _analysis(name: str, analysis: AnalysisResult) -> None:
     rows = []
     headline = [(key, analysis.statistics[key]) for key in analysis.headline][:MOST_STATISTICS]
     for key, statistic in headline:
-        parts = [f"{figure(statistic.low)} to {figure(statistic.high)}"] if statistic.low is not None else []
+        low, high = figure(statistic.low), figure(statistic.high)
+        ends = {(False, False): [f"{low} to {high}"], (False, True): [f"from {low}"], (True, False): [f"up to {high}"]}
+        parts = ends.get((statistic.low is None, statistic.high is None), [])
         parts += [f"p = {figure(statistic.p)}"] if statistic.p is not None else []
         rows.append((key, figure(statistic.value), ", ".join(parts)))
     columns(rows)

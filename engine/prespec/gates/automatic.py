@@ -20,10 +20,12 @@ class Integrity(Gate):
     ranges: tuple[str, ...] = ()
     prepared: tuple[str, ...] = ()
     """In words, what the dataset's preparation demands. The view brings its faults."""
+    may_be_empty: bool = False
+    """For a population: an empty subgroup leaves its own statistics undefined, and stops no other analysis."""
 
     def describe(self) -> str:
         demands = [
-            f"{self.dataset} has rows",
+            f"{self.dataset} {'can be drawn' if self.may_be_empty else 'has rows'}",
             *(f"the key ({', '.join(key)}) is filled and never repeats" for key in self.keys),
             *(f"each {unit} has one {column}" for unit, column in self.labelled_once),
             *(f"{column} is filled" for column in self.filled),
@@ -34,7 +36,7 @@ class Integrity(Gate):
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
         rows = len(view.table)
-        faults = [] if rows else ["no rows are left to analyse"]
+        faults = [] if rows or self.may_be_empty else ["no rows are left to analyse"]
         faults += view.faults
         for key in self.keys:
             if empty := view.empty(key):

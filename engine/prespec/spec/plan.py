@@ -1,5 +1,6 @@
 """A resolved spec with its frozen panels: all that is needed to evaluate it, once there are data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,11 +73,17 @@ class Plan:
         found = set()
         for analysis in self.spec.analyses.values():
             needs: list[tuple[tuple[str, str], Range | str]] = [*analysis.ceilings().items()]
-            needs += [need for need in analysis.ranges().items() if not self.catalogue.is_as_read(*need[0])]
+            needs += [need for need in analysis.ranges().items() if not self._declared(*need[0], need[1])]
             for (dataset, column), bound in needs:
                 if dataset == name and self.datasets[name].declared[column].numeric:
                     found.add(Limit(column, bound))
         return sorted(found, key=str)
+
+    def _declared(self, dataset: str, name: str, need: Range) -> bool:
+        """Whether the column's own `range` already holds it to this."""
+        low, high = self.datasets[dataset].declared[name].range or (None, None)
+        within = (-math.inf if low is None else low) >= need.low and (math.inf if high is None else high) <= need.high
+        return within and self.catalogue.is_as_read(dataset, name)
 
     def _integrity(self, name: str) -> Integrity:
         """A population's leaves to its dataset's what that already checks."""
@@ -88,6 +95,7 @@ class Plan:
         keys = {tuple(sorted(key)) for key in (*own, *(key for gate in asked for key in gate.keys)) if key}
         return Integrity(
             dataset=name,
+            may_be_empty=dataset is None,
             keys=tuple(sorted(keys)),
             labelled_once=tuple(sorted({pair for gate in asked for pair in gate.labelled_once})),
             filled=tuple(sorted({name for gate in asked for name in gate.filled}.difference(*keys))),

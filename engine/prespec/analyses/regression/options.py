@@ -1,6 +1,5 @@
 """The options and statistics of a linear, logistic or Poisson regression."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
@@ -86,7 +85,6 @@ class Regression(Contrasted):
         errors = self.errors or ("hc1" if self.cluster else "classical")
         resolved = self.model_copy(update={"dataset": dataset, "family": family, "errors": errors})
         resolved._check_choices(scope)
-        resolved._check_ranges(scope)
         return resolved.with_contrasts(scope)
 
     def ranges(self) -> dict[tuple[str, str], Range]:
@@ -185,15 +183,3 @@ class Regression(Contrasted):
         if self.cluster and scope.datasets[self.dataset].declared[self.cluster].role == "treatment":
             message = f"`{self.cluster}` is a treatment, so each of its arms would be a single cluster"
             scope.report("S301", message, "cluster", help="name the unit whose rows are correlated, such as the clinic")
-
-    def _check_ranges(self, scope: Scope) -> None:
-        """A declared range takes the place of the one that the model needs, so it may not be wider."""
-        for (dataset, name), need in self.ranges().items():
-            if (declared := scope.datasets[dataset].declared[name].range) is None:
-                continue
-            low, high = declared
-            if low is None or low < need.low or (math.inf if high is None else high) > need.high:
-                option, fits = ("exposure", "above 0") if name == self.exposure else ("formula", "from 0")
-                fits += " to 1" * (need.high == 1)
-                message = f"this model needs values of `{name}` {fits}, but its `range` allows others"
-                scope.report("S301", message, option, help="narrow the `range`, or leave it out")
