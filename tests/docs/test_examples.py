@@ -12,6 +12,7 @@ VERDICTS = {
     "clone-fidelity": ("PASS", None),
     "field-trial": ("PASS", None),
     "latin-square": ("PASS", None),
+    "oats": ("PASS", None),
     "ranked-panel": ("PASS", None),
     "resilience-index": ("FAIL", None),
     "serum-fail": ("FAIL", None),

@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
 from prespec.errors import ParseError
-from prespec.syntax.formula import MAX_DEPTH, MAX_LENGTH, MAX_TERMS, FormulaText, Variable, parse_formula
+from prespec.syntax.formula import (
+    MAX_DEPTH,
+    MAX_LENGTH,
+    MAX_TERMS,
+    FormulaText,
+    Variable,
+    parse_formula,
+    parse_mixed_formula,
+)
 
 
 def labels(formula):
@@ -81,8 +89,8 @@ def test_variables_start_with_the_response_and_know_where_they_first_stand():
         ("y ~ a ** 2", 7, "expected a column, not `*`", "each side"),
         ("y ~ log(x)", 4, "cannot call `log()`", "`transform`"),
         ("y ~ C(x)", 4, "cannot call `C()`", "`factor(name)`"),
-        ("y ~ a + (1 | g)", 11, "`|` cannot be used", "random effects"),
-        ("y ~ (x | g)", 7, "`|` cannot be used", "random effects"),
+        ("y ~ a + (1 | g)", 11, "`|` cannot be used", "`kind: mixed`"),
+        ("y ~ (x | g)", 7, "`|` cannot be used", "`kind: mixed`"),
         ("y ~ .", 4, "`.` cannot be used", "name each column"),
         ("y ~ b %in% a", 6, "`%` cannot be used", "`a:b`"),
         ("y ~ 2nd", 4, "`2nd` cannot be used", "backticks"),
@@ -165,3 +173,53 @@ def test_a_spec_field_is_held_as_a_formula_and_stored_as_its_text():
 def test_parsing_imports_nothing_numerical():
     code = "import sys, prespec.syntax.formula; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("right", "expanded"),
+    [
+        ("a * b + (1 | g / a)", "a + b + a:b + (1 | g) + (1 | g:a)"),
+        ("(1 | g) + a + (1 | h:g)", "a + (1 | g) + (1 | h:g)"),
+        ("(1|g/h/k)", "1 + (1 | g) + (1 | g:h) + (1 | g:h:k)"),
+        ("(t | g)", "1 + (1 + t | g)"),
+        ("(t + 0 | `g 1`)", "1 + (0 + t | `g 1`)"),
+        ("(t + u || g)", "1 + (1 | g) + (0 + t | g) + (0 + u | g)"),
+        ("(u * t | g)", "1 + (1 + u + t + t:u | g)"),
+        ("b:a + (1 | g) + a", "b:a + a + (1 | g)"),
+    ],
+)
+def test_random_terms_expand_as_in_lme4_and_read_back(right, expanded):
+    formula = parse_mixed_formula(f"y ~ {right}")
+    assert str(formula) == f"y ~ {expanded}"
+    assert parse_mixed_formula(str(formula)) == formula
+
+
+@pytest.mark.parametrize(
+    ("right", "complaint"),
+    [
+        ("a + 1 | g", "cannot be used here"),
+        ("a * (1 | g)", "can only be added"),
+        ("(a + (1 | g))", "cannot be used here"),
+        ("(1 | g", "never closed"),
+        ("(0 | g)", "no effects"),
+        ("(t - 1 | g)", "cannot be taken away"),
+        ("(1 | g + h)", "expected"),
+        ("(1 | g) + (t | g)", "intercept is given twice"),
+        ("(1 | a:b) + (1 | b:a)", "given twice"),
+        ("(g | g)", "its own levels"),
+        ("(1 | y)", "is the response"),
+        ("t + (factor(t) | g)", "with and without"),
+    ],
+)
+def test_a_faulty_random_term_is_refused(right, complaint):
+    with pytest.raises(ParseError, match=complaint):
+        parse_mixed_formula(f"y ~ {right}")
+
+
+@given(st.lists(PIECES | st.sampled_from(["(1|g)", "(a|", "|b)", "y~"]), max_size=10).map("".join), st.booleans())
+def test_any_text_gives_a_mixed_formula_or_a_parse_error(text, inside):
+    try:
+        formula = parse_mixed_formula(f"y ~ (1 | h) + {text}" if inside else text)
+    except ParseError:
+        return
+    assert parse_mixed_formula(str(formula)) == formula

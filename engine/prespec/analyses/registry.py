@@ -12,6 +12,7 @@ ANALYSES = AnalysisKinds(
         "composite": "prespec.analyses.composite.options:Composite",
         "diagnostic": "prespec.analyses.diagnostic.options:Diagnostic",
         "means": "prespec.analyses.means.options:Means",
+        "mixed": "prespec.analyses.mixed.options:Mixed",
         "panel": "prespec.analyses.panel.options:PanelAudit",
         "plsda": "prespec.analyses.plsda.options:Plsda",
         "proportions": "prespec.analyses.proportions.options:Proportions",

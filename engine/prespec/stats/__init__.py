@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from prespec.stats.endpoints.risks import proportion, risk_difference
     from prespec.stats.endpoints.survival import kaplan_meier, log_rank
     from prespec.stats.metrics import average_precision, evaluate_methods, top_k_recall
+    from prespec.stats.mixed.reml import RandomEffects, mixed_model
     from prespec.stats.moderation import moderated_t
     from prespec.stats.panel import feature_replication, panel_audit, panel_score, select_panel
     from prespec.stats.plsda import multiblock_plsda
@@ -46,6 +47,7 @@ _HOMES = {
     "Factor": "endpoints.model_matrix",
     "FourfoldTables": "endpoints.fourfold",
     "JointPrior": "variance.joint",
+    "RandomEffects": "mixed.reml",
     "Variance": "variance.trees",
     "WEIGHT_PROFILES": "ranking.settings",
     "Weight": "variance.trees",
@@ -75,6 +77,7 @@ _HOMES = {
     "kaplan_meier": "endpoints.survival",
     "leave_one_cohort_out": "ranking.stability",
     "log_rank": "endpoints.survival",
+    "mixed_model": "mixed.reml",
     "model_matrix": "endpoints.model_matrix",
     "moderated_t": "moderation",
     "multiblock_plsda": "plsda",
@@ -110,6 +113,7 @@ __all__ = [
     "Factor",
     "FourfoldTables",
     "JointPrior",
+    "RandomEffects",
     "Variance",
     "Weight",
     "adjust_p",
@@ -138,6 +142,7 @@ __all__ = [
     "kaplan_meier",
     "leave_one_cohort_out",
     "log_rank",
+    "mixed_model",
     "model_matrix",
     "moderated_t",
     "multiblock_plsda",

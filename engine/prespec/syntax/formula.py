@@ -8,15 +8,19 @@ The notation is that of Wilkinson and Rogers (1973) as R reads it, cut down to w
     joint   = atom {":" atom}
     atom    = name | "factor" "(" name ")" | "(" sum ")"
 
+A mixed model's outermost sum may also hold random terms, written as in lme4 (Bates et al., 2015):
+
+    random  = "(" ("0" | "1" | product) {"+" ("0" | "1" | product)} ("|" | "||") product ")"
+
 Every model has an intercept. Any text gives either a `Formula` or a `ParseError`.
 """
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from prespec.errors import ParseError
 from prespec.syntax.model import parsed_from
@@ -28,14 +32,17 @@ MAX_DEPTH = 30
 MAX_TERMS = 500
 """Terms after expansion, and pairs of terms that one operator may combine."""
 
+_Parsed = TypeVar("_Parsed")
+
 _QUOTES = "`\"'"
 _EXAMPLE = "write the response, `~`, then the terms: `yield ~ block + variety`"
 _QUOTING = "put a name with spaces or symbols in backticks"
 _INTERCEPT = "every model has an intercept, which cannot be removed"
+_RANDOM = "a random term stands in its own parentheses, joined to the rest by `+`: `y ~ dose + (1 + dose | block)`"
 _ADVICE = {
     "-": f"list only the terms you want; {_INTERCEPT}. If the hyphen is part of a name, put the name in backticks",
     "^": "write the interactions out, as in `a + b + a:b`; for a power of a column, give it a column of its own",
-    "|": "random effects such as `(1 | block)` are not fitted here; for fixed blocks, write `block`",
+    "|": "random effects such as `(1 | block)` need `kind: mixed`; for fixed blocks, write `block`",
     "%": "for `b %in% a`, write `a:b`, or `a / b` to fit `a` as well",
     ".": "name each column that the model uses",
     ",": "join terms with `+`; `factor()` takes one column",
@@ -106,17 +113,59 @@ class Formula:
         return f"{self.response} ~ {' + '.join(map(str, self.terms)) or 1}"
 
 
+@dataclass(frozen=True)
+class RandomTerm:
+    """Correlated effects that each level of `group` has of its own."""
+
+    intercept: bool
+    slopes: tuple[Term, ...]
+    group: Term
+
+    def __str__(self) -> str:
+        return f"({' + '.join(map(str, (int(self.intercept), *self.slopes)))} | {self.group})"
+
+
+@dataclass(frozen=True)
+class MixedFormula:
+    """Fixed terms, and random ones as written, with `a / b` and `||` expanded."""
+
+    fixed: Formula
+    random: tuple[RandomTerm, ...]
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The response, then every other column, each once."""
+        terms = (term for random in self.random for term in (*random.slopes, random.group))
+        named: dict[str, Variable] = {}
+        for variable in (*self.fixed.variables, *(variable for term in terms for variable in term.variables)):
+            named.setdefault(variable.name, variable)
+        return tuple(named.values())
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, (self.fixed, *self.random)))
+
+
 def parse_formula(text: str) -> Formula:
     """Read a formula. `a * b` is `a + b + a:b`, and `a / b` is `a + a:b`. Names are trimmed and put in NFC."""
+    return _bounded(text, lambda: _Parser(text).formula())
+
+
+def parse_mixed_formula(text: str) -> MixedFormula:
+    """Read a formula with random terms. `(x | g)` is `(1 + x | g)`; `(x || g)` is `(1 | g) + (0 + x | g)`."""
+    return _bounded(text, lambda: _MixedParser(text).mixed())
+
+
+def _bounded(text: str, parse: Callable[[], _Parsed]) -> _Parsed:
     if len(text) > MAX_LENGTH:
         raise ParseError(f"this formula is longer than {MAX_LENGTH:,} characters", "fit a smaller model")
-    formula = _Parser(text).formula()
+    formula = parse()
     if len(str(formula)) > MAX_LENGTH:
         raise ParseError(f"this formula expands to more than {MAX_LENGTH:,} characters", "fit a smaller model")
     return formula
 
 
 FormulaText = Annotated[Formula, parsed_from(parse_formula, "formula")]
+MixedFormulaText = Annotated[MixedFormula, parsed_from(parse_mixed_formula, "formula")]
 
 
 class _Token(NamedTuple):
@@ -197,6 +246,10 @@ class _Parser:
         response, sets = Variable(first.text, offset=first.offset), self.sum(depth=0)
         if self.next.kind != "end":
             raise self.unexpected("`+`, `:`, `*` or `/`")
+        terms = self.terms(sets, response)
+        return Formula(response, terms, "".join(map(_spelling, self.tokens[2:])))
+
+    def terms(self, sets: list[int], response: Variable) -> tuple[Term, ...]:
         if again := self.variables.get(response.name):
             message = f"`{again.name}` is the response, so it cannot also be a predictor"
             raise ParseError(message, "remove it from the right of `~`", offset=again.offset)
@@ -205,7 +258,7 @@ class _Parser:
             for members in sorted(sets, key=int.bit_count)
         )
         _check_labels(terms)
-        return Formula(response, terms, "".join(map(_spelling, self.tokens[2:])))
+        return terms
 
     def sum(self, depth: int) -> list[int]:
         terms: list[int] = []
@@ -276,8 +329,7 @@ class _Parser:
 
     def bit(self, name: _Token, factor: bool) -> int:
         if self.variables.setdefault(name.text, Variable(name.text, factor, name.offset)).factor != factor:
-            message = f"`{name.text}` is used both with and without `factor()`"
-            raise ParseError(message, "write it the same way throughout", offset=name.offset)
+            raise _two_ways(name.text, name.offset)
         return self.bits.setdefault(name.text, 1 << len(self.bits))
 
     def unexpected(self, expected: str, advice: str | None = None) -> ParseError:
@@ -292,6 +344,105 @@ class _Parser:
             return ParseError(f"{shown} cannot be used in a formula", _ADVICE.get(text, _QUOTING), offset=offset)
         advice = advice or (f"join terms with `+`, or {_QUOTING}" if kind == "name" else _EXAMPLE)
         return ParseError(f"expected {expected}, not `{text}`", advice, offset=offset)
+
+
+class _MixedParser(_Parser):
+    """Takes the random terms out of the tokens, reads what is left as any formula, then reads each of them."""
+
+    def mixed(self) -> MixedFormula:
+        parts = self.random_parts()
+        fixed = self.formula()
+        if not parts:
+            advice = "add one, such as `(1 | block)`, or use `kind: regression`"
+            raise ParseError("a mixed model needs a random term", advice)
+        random: list[RandomTerm] = []
+        for part in parts:
+            self.tokens, self.at = part, 0
+            random += self.random(fixed.response)
+            _check_count(len(random), part[0])
+        _check_random(fixed, random)
+        return MixedFormula(fixed, tuple(random))
+
+    def random_parts(self) -> list[list[_Token]]:
+        symbols = [token.text if token.kind == "symbol" else token.kind for token in self.tokens]
+        spans, start, depth = [], 0, 0
+        for at, symbol in enumerate(symbols):
+            start = at if symbol == "(" and not depth else start
+            depth += (symbol == "(") - (symbol == ")")
+            if symbol == "|" and depth != 1:
+                raise ParseError("`|` cannot be used here", _RANDOM, offset=self.tokens[at].offset)
+            if ((symbol == ")" and not depth) or (symbol == "end" and depth > 0)) and "|" in symbols[start:at]:
+                if symbol == "end":
+                    raise ParseError("this `(` is never closed", "add a `)`", offset=self.tokens[start].offset)
+                if symbols[start - 1] not in ("~", "+") or symbols[at + 1] not in ("+", "end"):
+                    raise ParseError("a random term can only be added", _RANDOM, offset=self.tokens[start].offset)
+                spans.append((start, at + 1))
+                start = at + 1
+        parts = [[*self.tokens[start:end], self.tokens[-1]] for start, end in spans]
+        for start, end in reversed(spans):
+            if symbols[start - 1] == "+":
+                del self.tokens[start - 1 : end]
+            else:
+                self.tokens[start:end] = [_Token("number", "1", self.tokens[start].offset)]
+        return parts
+
+    def random(self, response: Variable) -> list[RandomTerm]:
+        opening = self.take()
+        intercept, slopes = self.effects(response)
+        if not self.sees("|"):
+            raise self.unexpected("`+` or `|`", _RANDOM)
+        self.take()
+        if apart := self.sees("|"):
+            self.take()
+        self.variables, self.bits = {}, {}
+        groups = self.terms(self.product(depth=1), response)
+        self.close(opening, "`:`, `/` or `)`", "give each grouping a term of its own: `(1 | a) + (1 | b)`")
+        if not (intercept or slopes):
+            raise ParseError("this random term has no effects", "for an intercept, write `1`", offset=opening.offset)
+        sets = [(True, ())] * intercept + [(False, (slope,)) for slope in slopes] if apart else [(intercept, slopes)]
+        _check_count(len(sets) * len(groups), opening)
+        return [RandomTerm(*effects, group) for group in groups for effects in sets]
+
+    def effects(self, response: Variable) -> tuple[bool, tuple[Term, ...]]:
+        self.variables, self.bits = {}, {}
+        sets: list[int] = []
+        constants = set()
+        while True:
+            if (start := self.next).kind == "number" and start.text in ("0", "1"):
+                constants.add(self.take().text)
+            elif not self.sees("-"):
+                sets = _distinct([*sets, *self.product(depth=1)], start)
+            if self.sees("-") or len(constants) > 1:
+                advice = "write `(1 + x | g)` for an intercept and a slope, or `(0 + x | g)` for the slope alone"
+                raise ParseError("an intercept cannot be taken away like this", advice, offset=self.next.offset)
+            if not self.sees("+"):
+                break
+            self.take()
+        # By name, so that the expanded text reads back as the same terms.
+        slopes = (Term(tuple(sorted(term.variables, key=lambda of: of.name))) for term in self.terms(sets, response))
+        return "0" not in constants, tuple(slopes)
+
+
+def _check_random(fixed: Formula, random: list[RandomTerm]) -> None:
+    seen, wrapped = set(), {variable.name: variable.factor for variable in fixed.predictors}
+    for term in random:
+        first, group = term.group.variables[0], frozenset(variable.name for variable in term.group.variables)
+        for effect in ["the intercept"] * term.intercept + [f"`{slope.label}`" for slope in term.slopes]:
+            if (effect, group) in seen:
+                advice = "`(x | g)` already holds an intercept; for a slope alone, write `(0 + x | g)`"
+                raise ParseError(f"{effect} is given twice for `{term.group.label}`", advice, offset=first.offset)
+            seen.add((effect, group))
+        for variable in (variable for slope in term.slopes for variable in slope.variables):
+            if variable.name in group:
+                message = f"`{variable.name}` cannot have a slope within its own levels"
+                raise ParseError(message, "remove it from the left of `|`", offset=variable.offset)
+            if wrapped.setdefault(variable.name, variable.factor) != variable.factor:
+                raise _two_ways(variable.name, variable.offset)
+
+
+def _two_ways(name: str, offset: int) -> ParseError:
+    message = f"`{name}` is used both with and without `factor()`"
+    return ParseError(message, "write it the same way throughout", offset=offset)
 
 
 def _spelling(token: _Token) -> str:

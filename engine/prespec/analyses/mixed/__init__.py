@@ -1,0 +1,1 @@
+"""The `mixed` kind: linear mixed models."""
