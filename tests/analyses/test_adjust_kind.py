@@ -1,6 +1,7 @@
 """`adjust`: its numbers against R and statsmodels, and what it carries through from the analyses that it reads."""
 
 import io
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,11 @@ from statsmodels.stats.multitest import multipletests
 
 import prespec
 from endpoint_specs import assert_matches, explored, reference, written
-from prespec.analyses.derived import underlying
 from prespec.errors import UsageError
 from prespec.spec.loading import load
 from prespec.spec.rule_changes import moved
 from prespec.stats import adjust_p
-from prespec.syntax.nodes import Reference
+from study import Study
 
 FAMILY = "  family: {kind: adjust, method: holm, p: {panel: primary.auc.p, gene: 'primary.effect[G1].p'}}\n"
 
@@ -134,6 +134,21 @@ def test_more_permutations_are_not_neutral_to_a_rule_on_the_adjusted_p(family):
     assert prespec.diff(old, family.spec).direction == "unknown"
 
 
-def test_an_adjusted_p_rests_on_its_whole_family(family):
-    found = underlying(load(family.spec).plan.spec.analyses, Reference("family", "p[panel]"))
-    assert set(map(str, found)) == {"primary.auc.p", "primary.effect[G1].p"}
+@pytest.mark.parametrize(("method", "code"), [("bonferroni", 2), ("holm", 0)])
+def test_a_threshold_that_the_permutations_cannot_reach_once_adjusted_is_refused(family, method, code):
+    family.edit("holm", method)
+    family.edit("[panel] <= 0.05", "[panel] <= 0.009")
+    done = family.cli("validate")
+    assert (done.code, "cannot give less than 0.01" in done.text) == (code, bool(code))
+
+
+def test_the_example_trial_can_be_cloned_blind_and_then_run(shared, tmp_path):
+    for file in ("examples/trial.yaml", "reference/endpoints/binary.csv"):
+        shutil.copy(shared / file, tmp_path)
+    study = Study(tmp_path, "trial.yaml")
+    prespec.clone(study.spec, "trial", out=tmp_path / "clone.csv", keep="design")
+    study.lock()
+    result = study.cli("run", "--json").json
+    p = {name: result["analyses"][name]["statistics"]["difference"]["p"] for name in ("itt", "subgroup")}
+    assert (result["prespecified"], result["secondary"]["superior"]["holds"]) == (True, True)
+    assert result["analyses"]["family"]["statistics"]["p[overall]"]["value"] == adjust_p(list(p.values()))[0]

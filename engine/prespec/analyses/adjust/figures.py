@@ -39,7 +39,7 @@ def figures(options: Adjust, evidence: Evidence) -> Iterator[Picture]:
     axes.plot(before, rows, "o", color=GREY, mfc="white", ms=8, label="unadjusted")
     axes.plot(after, rows, "s", color=BLUE, ms=4.5, label="adjusted")
     words = {
-        name: f"{figure(raw)} to {figure(adjusted)}" if raw is not None else "undefined"
+        name: f"{figure(raw)} → {figure(adjusted)}" if raw is not None else "undefined"
         for name, (raw, adjusted) in pairs.items()
     }
     axes.set_yticks(range(len(pairs)), [f"{label(name)}\n{text}" for name, text in words.items()], size=8.5)

@@ -1,6 +1,6 @@
 """The options and statistics of a multiplicity adjustment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal, Self
 
@@ -12,6 +12,7 @@ from prespec.errors import ParseError, joined, suggestion
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.model import Labels, Slug, parsed_from
 from prespec.syntax.nodes import Comparison, Reference
+from prespec.syntax.proving import Range
 from prespec.syntax.rules import parse_rule
 from prespec.tables.scope import Scope
 
@@ -86,7 +87,7 @@ class Adjust(Derived):
                 scope.report("S301", f"`{reference}` is already in the family, as `{twin}`", "p", name, help=help)
         self._check_order(scope)
         scope.settle()
-        return self
+        return self.knowing(offers)
 
     def _check_order(self, scope: Scope) -> None:
         if self.method != "fixed_sequence":
@@ -112,9 +113,30 @@ class Adjust(Derived):
         yield "An undefined p keeps its place: it counts as 1 for the others, and its own adjusted p is undefined."
 
     def offers(self, panels: Panels, gates: Mapping[str, Gate]) -> dict[str, Offer]:
-        names, fields = self.hypotheses, {"value": SHARE}
-        adjusted = {f"p[{name}]": Offer(f"adjusted p-value for {name}", fields, headline=True) for name in names}
-        return adjusted | {f"unadjusted[{name}]": Offer(f"unadjusted p-value for {name}", fields) for name in names}
+        read = {each: self.offer_of(each) or Offer("", {each.field: SHARE}) for each in self.p.values()}
+        floors = {reference: max(offer.fields[reference.field].low, 0) for reference, offer in read.items()}
+        offers = {}
+        for key, sources in self.sources().items():
+            column, _, name = key[:-1].partition("[")
+            least = floors[self.p[name]]
+            if column == "p":
+                least = min(self._least(least, [floors[source] for source in sources]), 1)
+            # A clone hides it only if it hides every p that enters it.
+            contrasts = [read[source].contrasts for source in sources]
+            offers[key] = Offer(
+                f"{'adjusted' if column == 'p' else column} p-value for {name}",
+                {"value": Range(least, 1)},
+                headline=column == "p",
+                why={"value": f"its family's tests cannot give less than {least:.3g}"} if least else {},
+                contrasts=None if None in contrasts else tuple(sorted({n for each in contrasts for n in each or ()})),
+            )
+        return offers
+
+    def _least(self, own: float, family: Sequence[float]) -> float:
+        """A bound on an adjusted p, from the least that each test can give, as with few permutations."""
+        if self.method == "fixed_sequence":
+            return max(family)
+        return max(own, len(self.p) * min(family)) if self.method in ("bonferroni", "holm") else own
 
 
 def _fault(scope: Scope, reference: Reference, offers: Mapping[str, Offer] | None) -> tuple[str, str, str] | None:

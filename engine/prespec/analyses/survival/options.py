@@ -78,7 +78,7 @@ class Survival(TwoArms):
     def resolve(self, scope: Scope, gates: Mapping[str, Gate]) -> Self:
         armed = self.with_arms(scope)
         scope.column(armed.dataset, self.time, "time", role="outcome", types=NUMERIC)
-        scope.column(armed.dataset, self.event, "event", role="outcome", types=("boolean",))
+        scope.column(armed.dataset, self.event, "event", role="outcome", types=["boolean"])
         for name in self.strata:
             scope.column(armed.dataset, name, "strata", role="design")
         for name in self.covariates:
