@@ -115,7 +115,9 @@ def test_two_bars_leave_out_the_covariance(tmp_path):
 
 def test_a_term_is_tested_where_the_covariates_are_held(tmp_path):
     for at, same in {"zero": "coef[arm=b]", "mean": "contrast[arm=b vs a]"}.items():
-        found = fitted(tmp_path / at, "y ~ arm * time + (time | subject)", test_covariates_at=at, compare=["arm"]).statistics
+        found = fitted(
+            tmp_path / at, "y ~ arm * time + (time | subject)", test_covariates_at=at, compare=["arm"]
+        ).statistics
         assert found["f[arm]"].p == pytest.approx(found[same].p)
 
 

@@ -11,7 +11,9 @@ VERDICTS = {
     "breast-cancer": ("PASS", None),
     "clone-fidelity": ("PASS", None),
     "field-trial": ("PASS", None),
+    "indomethacin": ("PASS", None),
     "latin-square": ("PASS", None),
+    "oats": ("PASS", None),
     "oats": ("PASS", None),
     "ranked-panel": ("PASS", None),
     "resilience-index": ("FAIL", None),
@@ -35,5 +37,5 @@ def test_demo_gives_the_expected_verdicts_twice_in_a_row(tmp_path, monkeypatch):
         assert (done.code, done.json["folder"]) == (0, folder)
         results = done.json["results"].values()
         assert {result["name"]: (result["verdict"], result["reason"]) for result in results} == VERDICTS
-        assert all(result["prespecified"] for result in results)
+        assert {result["name"] for result in results if not result["prespecified"]} == {"indomethacin", "oats"}
         assert done.json["verification"]["checks"]["replay"]["status"] == "passed"

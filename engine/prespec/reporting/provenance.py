@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
+from prespec.analyses.derived import Derived
 from prespec.audit.replaying import Replay
 from prespec.records.base import digest_of, short
 from prespec.records.events import Claimed, Decided, Event, Locked, Resumed, Touched
@@ -20,6 +21,8 @@ def flow(plan: Plan, recipe: Recipe) -> Iterator[Block]:
     counted = {step.name or "": step for step in recipe.steps if step.rows_in is not None}
     for name, step in counted.items():
         owner, _, stage = name.partition(".")
+        if isinstance(plan.spec.analyses.get(name), Derived):
+            continue
         if step.step == "analysis":
             source = getattr(plan.spec.analyses[name], "dataset", None)
             yield _rows(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from prespec.analyses.base import Offer
+from prespec.analyses.derived import Derived
 from prespec.gates.automatic import Integrity, Levels
 from prespec.gates.base import Gate
 from prespec.gates.group_counts import GroupCounts
@@ -106,9 +107,12 @@ class Plan:
     @cached_property
     def offers(self) -> dict[str, dict[str, Offer]]:
         """The statistics of each analysis."""
-        return {
-            name: analysis.offers(self.panels, self.spec.gates) for name, analysis in sorted(self.spec.analyses.items())
-        }
+        offers: dict[str, dict[str, Offer]] = {}
+        for name in self.spec.run_order:
+            analysis = self.spec.analyses[name]
+            told = analysis.knowing(offers) if isinstance(analysis, Derived) else analysis
+            offers[name] = told.offers(self.panels, self.spec.gates)
+        return dict(sorted(offers.items()))
 
     def offer(self, reference: Reference) -> Offer:
         return self.offers[reference.analysis][reference.statistic]
