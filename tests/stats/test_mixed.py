@@ -145,3 +145,15 @@ def test_the_sparing_search_of_a_large_model_ends_where_the_full_one_does(monkey
     together = mixed_model(y, x, random)
     monkeypatch.setattr("prespec.stats.mixed.search._CHEAP", 0)
     assert mixed_model(y, x, random).reml_criterion == pytest.approx(together.reml_criterion, abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_when_rows_barely_vary_within_plots_the_fit_is_that_of_the_plot_means(seed):
+    rng = np.random.default_rng(seed)
+    block, plot = np.sort(rng.integers(5, size=14)), np.repeat(np.arange(14), rng.integers(1, 5, size=14))
+    means = 2000 * (rng.normal(size=5)[block] + rng.normal(size=14))
+    y = means[plot] + rng.normal(size=len(plot))
+    fit = mixed_model(y, np.ones((len(y), 1)), [RandomEffects(block[plot]), RandomEffects(plot)])
+    simpler = mixed_model(np.bincount(plot, y) / np.bincount(plot), np.ones((14, 1)), [RandomEffects(block)])
+    expected = [simpler.covariances[0][0, 0], simpler.residual_variance]
+    assert np.ravel(fit.covariances) == pytest.approx(expected, abs=1e-3 * sum(expected))

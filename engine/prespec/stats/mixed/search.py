@@ -18,6 +18,7 @@ FLAT = 1e-7
 """A curvature below this is none. A variance that is estimated from one degree of freedom has about 4."""
 _FARTHEST = 15.0
 """A variance some 1e12 times the residual's, beyond which the cross-products have no digits left."""
+_DWARFING = 5.0
 _LONGEST_STEP = 1.5
 _SETTLED = 1e-17
 _LITTLE = 0.01
@@ -136,6 +137,10 @@ def minimum(surface: Surface, hint: Floats | None = None) -> tuple[Point, bool]:
             others = np.unique(np.where(doubtful, starts[1:], best.at), axis=0)
             points = [best, *(surface.begun(start[None]) for start in others)]
             best, rested = _descend(surface, _together(points), singly=True)
+    if (largest := np.abs(best.at).max()) > _DWARFING and len(surface.widths) > 1:
+        # Beside a huge variance a small one lies on a plateau, where the slope is lost in rounding. Come from above.
+        points = [best, surface.begun(best.at), surface.point(largest * surface.diagonal[None])]
+        best, rested = _descend(surface, _together(points), singly=True)
     return best, bool(rested and np.isfinite(best.value[0]) and np.abs(best.at).max() < _FARTHEST - 1)
 
 
@@ -175,7 +180,8 @@ def _descend(surface: Surface, start: Point, *, singly: bool = False) -> tuple[P
         for field, new in zip(point, trial, strict=True):
             field[moving[better]] = new[better]
         length[moving] = np.minimum(1, length[moving] * np.where(better, 4, 0.25))
-    return Point(*(field[lead : lead + 1] for field in point)), not going[lead]
+    # Where rounding keeps it from settling, it is still within 1e-4 standard errors of the minimum.
+    return Point(*(field[lead : lead + 1] for field in point)), bool(promise[lead] < 1e-8)
 
 
 def _newton(point: Point, noise: Floats) -> tuple[Floats, Floats]:
