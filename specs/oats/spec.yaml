@@ -3,6 +3,7 @@ prespec: 1
 name: oats
 question: In a re-analysis of Yates's split-plot trial, does nitrogen raise the yield of oats?
 seed: 1935
+post_hoc: A re-analysis of a trial whose result was published in 1935.
 
 datasets:
   field:

@@ -14,7 +14,6 @@ VERDICTS = {
     "indomethacin": ("PASS", None),
     "latin-square": ("PASS", None),
     "oats": ("PASS", None),
-    "oats": ("PASS", None),
     "ranked-panel": ("PASS", None),
     "resilience-index": ("FAIL", None),
     "serum-fail": ("FAIL", None),
