@@ -122,3 +122,33 @@ def test_package_cannot_replace_one_of_our_kinds(plugged, site):
     plugged.edit("kind: median", "kind: anova")
     with pytest.raises(prespec.SpecError, match="`formula` is required"):
         plugged.lock()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("import numpy as np", "import gone", 2),
+        ("def compute", "def other", 2),
+        ("    values =", "    raise ValueError('SECRET')\n    values =", 1),
+        ("Statistic(value=np.median(known))", "'SECRET'", 1),
+        ("len(known)})", "len(known)}, {'rows': known})", 1),
+    ],
+)
+def test_a_plug_in_that_fails_is_named_and_the_run_survives_it(plugged, site, old, new, code):
+    module = site / "prespec_median/compute.py"
+    sound = module.read_text()
+    module.write_text(sound.replace(old, new))
+    plugged.lock()
+    done = plugged.cli("run")
+    assert (done.code, len(plugged.events("claim"))) == (code, code == 1)
+    assert "the kind `median` of prespec-median 1.0" in done.text
+    assert "SECRET" not in done.text
+    module.write_text(sound)
+    sys.modules.pop("prespec_median.compute", None)
+    assert plugged.run().verdict == "PASS"
+
+
+def test_a_plug_in_with_nothing_to_compute_cannot_be_locked(plugged, site):
+    (site / "prespec_median/compute.py").unlink()
+    with pytest.raises(prespec.SpecError, match="has no module `compute`"):
+        plugged.lock()

@@ -8,7 +8,7 @@ import pytest
 
 import prespec
 from prespec.errors import UsageError
-from study import PANEL, Study
+from study import PANEL, Study, cli
 
 PROTEOMICS = """\
 prespec: 1
@@ -230,3 +230,23 @@ def test_the_report_draws_a_population_and_shows_where_its_rows_came_from(proteo
     page = (proteomics.root / "run.html").read_text()
     for words in ("a matrix of 12 by 25", "Join of sheet into proteins", "condition false", "Given, from north"):
         assert words in page
+
+
+def test_results_in_a_report_say_what_scale_they_are_on(trial):
+    trial.lock()
+    trial.run()
+    prespec.report(trial.spec, out=trial.root / "report.md")
+    assert "in dataset trial. Each y is replaced by its logit.\n" in (trial.root / "report.md").read_text("utf-8")
+
+
+def test_review_follows_a_joined_spec_from_its_lock_to_an_edit_of_the_join(trial):
+    trial.commit()
+    trial.git("checkout", "-qb", "work")
+    trial.lock()
+    trial.run()
+    trial.commit()
+    done = cli("review", trial.root)
+    assert (done.code, "with the verdict PASS" in done.out, "PAT" in done.out) == (0, True, False)
+    trial.edit("if_unused: add", "if_unused: ignore")
+    done = cli("review", trial.root)
+    assert (done.code, "In dataset trial, `join` changed" in done.out) == (5, True)

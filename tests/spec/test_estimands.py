@@ -57,3 +57,33 @@ def test_validate_warns_of_a_model_that_ignores_repeated_rows(tmp_path, old, new
     study = Study.create(tmp_path, SPEC.replace(old, new))
     done = study.cli("validate")
     assert (done.code, "warning[S304]" in done.text) == (0, warned)
+
+
+@pytest.mark.parametrize(
+    ("week", "where", "warned"),
+    [
+        ("week: design", 'week == "12"', False),
+        ("week: design", 'week in ["12"] and arm != "c"', False),
+        ("week: design", 'not (week != "12" or arm == "c")', False),
+        ("week: design", 'week == "12" and arm == "a" or week == "12" and arm == "b"', False),
+        ("week: {role: design, type: integer}", "week in [12, 12.0]", False),
+        ("week: {role: design, levels: [0, 12]}", 'week != "0"', False),
+        ("week: {role: design, levels: [12], exclude: [0]}", 'arm != "c"', False),
+        ("week: design, last: {role: design, from: week, true_if: [12], false_if: [0, 4]}", "last", False),
+        ("week: design, last: {role: design, from: week, true_if: [12], false_if: [0, 4]}", "not last", True),
+        ("week: design, rare: {role: design, from: week, pool: {below: 5}}", 'rare == "other"', True),
+        ("week: {role: design, class: environment}", 'arm != "c"', False),
+        ("week: design", 'week != "0"', True),
+        ("week: design", 'week in ["4", "12"]', True),
+        ("week: design", 'week == "12" or arm == "a"', True),
+        ("week: design", 'not (week != "12" and arm == "c")', True),
+        ("week: design", 'arm == "a"', True),
+    ],
+)
+def test_a_population_of_one_visit_has_no_repeated_rows(tmp_path, week, where, warned):
+    spec = SPEC.replace("week: design", week).replace(
+        "formula: score ~ patient + arm", "dataset: some, formula: score ~ arm"
+    )
+    spec += f"populations:\n  some: {{dataset: first, where: patient is not missing}}\n  first:\n    where: {where}\n"
+    done = Study.create(tmp_path, spec).cli("validate")
+    assert (done.code, "warning[S304]" in done.text) == (0, warned)

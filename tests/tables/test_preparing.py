@@ -398,3 +398,37 @@ def test_a_bad_matrix_is_refused_without_naming_a_sample(matrix, old, new, messa
     with pytest.raises(DataError, match=message) as refused:
         prepared(matrix)
     assert not any(secret in str(refused.value) for secret in ("S1", "S2", "SECRET"))
+
+
+def test_an_added_row_is_copied_and_excluded_like_one_that_was_read(trial):
+    trial.edit("on: [id]", "on: [id], if_unused: add")
+    trial.edit("id: id\n      site", "id: {role: id, exclude: [P0, P1]}\n      who: {role: id, from: id}\n      site")
+    trial.edit("P6,b\n", "P6,b\nP0,b\nP9,a\n", "allocation.csv")
+    assert cells(trial, "who") == ["P2", "P3", "P4", "P5", "P6", "P9"]
+    assert prepared(trial)[0]["trial"].dropped == {"excluded by id": 2}
+
+
+@pytest.mark.parametrize(
+    ("declared", "there", "matched"),
+    [
+        ("letter_case: ignore", "p6", True),
+        ("levels: [P1, P2, P3, P4, P5, p6]", "P6", True),
+        ("type: label", "p6", False),
+    ],
+)
+def test_keys_match_in_the_spellings_that_are_one_label_within_a_file(trial, declared, there, matched):
+    trial.edit("id: id\n      site", f"id: {{role: id, {declared}}}\n      site")
+    trial.edit("P6", there, "allocation.csv")
+    done, failed = prepared(trial)
+    assert (not failed, len(done["trial"].table)) == (matched, 5 + matched)
+
+
+@pytest.mark.parametrize("gate", ["dataset: some", "dataset: trial, by: kit"])
+def test_missingness_in_one_arm_is_not_told_through_a_column_joined_on_the_arm(trial, gate):
+    trial.edit("{dataset: allocation, on: [id]}", "[{dataset: allocation, on: id}, {dataset: kits, on: arm}]")
+    trial.edit("analyses:", "  kits: {path: k.csv, columns: {arm: treatment, kit: design}}\nanalyses:")
+    trial.write("k.csv", "arm,kit\nb,red\na,blue\n")
+    trial.append(f"gates:\n  gaps: {{kind: missing, {gate}, at_most: 0}}\ndecision:\n  pass_if: fit.f[arm] > 1\n")
+    choose(trial, "kit == 'red'")
+    trial.lock()
+    assert prespec.check(trial.spec).skipped == ("gaps",)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from pydantic import ConfigDict, Field, GetJsonSchemaHandler, ValidationError, create_model
 from pydantic_core import CoreSchema
 
-from prespec.analyses.base import Analysis, Offer
-from prespec.errors import UsageError, joined, suggestion
+from prespec.analyses.base import Analysis, Computed, Inputs, Offer
+from prespec.errors import PrespecError, UsageError, joined, suggestion
 from prespec.gates.base import Gate, Panels
+from prespec.records.results import AnalysisResult
 from prespec.syntax.kinds import Kinds
 from prespec.syntax.model import Model, Text, invalid
 from prespec.tables.scope import Scope
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 GROUP = "prespec.analyses"
+
+
+class PluginError(PrespecError):
+    """A bug in a plug-in. Like one of ours, it leaves a claimed run open to be resumed."""
+
+    exit_code = 1
 
 
 class Package(Model):
@@ -44,7 +51,36 @@ class FromPackage(Analysis):
         if self.package != (installed := _package(_entry_points(self.kind)[0])):
             help = f"install {self.package}, or leave `package` out"
             scope.refuse("S104", f"the kind `{self.kind}` is installed from {installed}", "package", help=help)
+        if not self.has_module("compute"):
+            scope.refuse("S104", f"{self._named} has no module `compute` beside its options", "kind")
         return super().resolve(scope, gates)  # type: ignore[safe-super]
+
+    @property
+    def _named(self) -> str:
+        return f"the kind `{self.kind}` of {self.package}"
+
+    def module(self, name: str) -> ModuleType:
+        try:
+            module = super().module(name)
+            getattr(module, name if name in ("compute", "figures") else "__name__")
+        except Exception as error:
+            message = f"{self._named} cannot load `{name}`: {type(error).__name__}: {error}"
+            raise UsageError(message, "install the package again, with what it depends on") from None
+        return module
+
+    def compute(self, inputs: Inputs) -> Computed:
+        self.module("compute")
+        try:
+            done = super().compute(inputs)
+            parts = {"statistics": dict(done.statistics), "details": dict(done.details), "notes": done.notes}
+            AnalysisResult.model_validate({"kind": self.kind, "headline": (), **parts}).model_dump(mode="json")
+        except Exception as error:  # its own text may quote sealed data
+            raise PluginError(
+                f"{self._named} failed, or gave what cannot be recorded: {type(error).__name__}",
+                "once the package is mended, under the same version, a claimed run resumes with the same command. "
+                "PRESPEC_DEBUG=1 shows the whole error, which may quote your data",
+            ) from error
+        return done
 
     def describe(self) -> Iterable[str]:
         yield from super().describe()  # type: ignore[safe-super]

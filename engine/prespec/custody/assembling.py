@@ -66,6 +66,8 @@ def assembled(catalogue: Catalogue, name: str, tables: Mapping[str, Table], rng:
     table, dataset = tables[name], catalogue.datasets[name]
     for join in dataset.join:
         other = assembled(catalogue, join.dataset, tables, rng)
+        sides = (catalogue.prepared[name], catalogue.prepared[join.dataset])
+        other = joining.spelt_like(other, table, join.on, sides)
         if join.if_unused == "add":
             table = _with_absent(table, dataset, other, join.on, rng)
         found = joining.partners(table, other, join.on)

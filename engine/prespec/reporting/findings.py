@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from prespec.analyses.base import OnOneDataset
 from prespec.analyses.drawing import Evidence, Rows, exhibits
 from prespec.records.results import AnalysisResult, Result, figure
 from prespec.reporting.content import Block, Cell, Code, Gallery, Grid, Heading, Mark
 from prespec.reporting.criteria import judged, sentence
 from prespec.spec.margins import margins
 from prespec.spec.plan import Plan
+from prespec.spec.step_wording import scales_in_words
 from prespec.spec.wording import rules_in_words
 
 if TYPE_CHECKING:
@@ -60,7 +62,9 @@ def analysis(plan: Plan, name: str, result: AnalysisResult, evaluation: "Evaluat
         tables = {dataset: prepared.table for dataset, prepared in evaluation.prepared.items()}
         rows = Rows(evaluation.computed[name], tables)
     shown = exhibits(options, Evidence(result, plan.panels, plan.datasets, rows, margins(plan, name)))
-    yield next(iter(options.describe()))
+    method = list(options.describe())
+    files = plan.catalogue.files(options.dataset) if isinstance(options, OnOneDataset) else []
+    yield " ".join([method[0], *scales_in_words((plan.spec.datasets[file] for file in files), " ".join(method))])
     covered = frozenset[str]().union(*(listing.covers for listing in shown.listings))
     offers = plan.offers[name]
     if rest := {key: result.statistics[key] for key in offers if key in result.statistics and key not in covered}:

@@ -65,9 +65,11 @@ class Plan:
             counts_only = False
         if not counts_only and any(map(self.catalogue.chosen_by_arm, gate.datasets)):
             return False
-        arms = self.catalogue.arms(gate.dataset) & dataset.columns.keys()
-        as_arms = {name: dataset.columns[name].model_copy(update={"role": "treatment"}) for name in arms}
-        return gate.blind(dataset.model_copy(update={"columns": dataset.columns | as_arms}))
+        columns = dict(dataset.declared)
+        for name in self.catalogue.arms(gate.dataset):
+            if columns[name].role != "outcome":
+                columns[name] = columns[name].model_copy(update={"role": "treatment"})
+        return gate.blind(dataset.model_copy(update={"columns": columns, "column_sets": {}}))
 
     def limits(self, name: str) -> list[Limit]:
         """What the analyses need of a dataset or population, besides the ranges that are written into the spec."""

@@ -44,7 +44,7 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
                 datasets[dataset] = datasets[dataset].with_range(column, bounds)
     plan = Plan(spec.model_copy(update={"datasets": datasets, "gates": gates, "analyses": analyses}), panels)
     found += _rival_counts(plan.spec)
-    found += ignored_repeats({} if any(each.severity == "error" for each in found) else analyses, plan.datasets)
+    found += ignored_repeats({} if any(each.severity == "error" for each in found) else analyses, catalogue)
     if spec.rehearsal is not None:
         spec.rehearsal.check(scope := whole.at("rehearsal"), list(spec.analyses))
         found += scope.mistakes

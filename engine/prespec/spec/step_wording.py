@@ -1,6 +1,7 @@
 """The preparation of a dataset in plain words, in the order in which it is done."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from prespec.errors import joined
 from prespec.tables.declarations import Column, Dataset
@@ -42,6 +43,16 @@ def _changed(name: str, column: Column) -> Iterator[str]:
         yield f"In {name}, {true} means true, and {false} means false."
     if column.transform:
         yield f"Each {name} is replaced by its {SCALES[column.transform].noun}."
+
+
+def scales_in_words(datasets: Iterable[Dataset], text: str) -> Iterator[str]:
+    """How the values were changed of each column that the text names."""
+    for dataset in datasets:
+        for name, column in dataset.declared.items():
+            if column.changed and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
+                yield from _changed(name, column)
+                if column.centre:
+                    yield centre_in_words(name, column.centre)
 
 
 def wide_in_words(wide: Wide) -> str:

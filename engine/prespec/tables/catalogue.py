@@ -81,11 +81,16 @@ class Catalogue:
         return found
 
     def arms(self, name: str) -> set[str]:
-        """Its treatment columns, and their copies under any role."""
+        """Its treatment columns, and under any role their copies and the columns that are joined on them alone."""
         declared = self.prepared[name].declared
-        treatments = set(self.prepared[name].with_role("treatment"))
-        treatments |= {source for one in treatments if (source := declared[one].source)}
-        return treatments | {one for one, column in declared.items() if column.source in treatments}
+        joins = [join for file in self.files(name) for join in self.datasets[file].join]
+        arms, more = set[str](), set(self.prepared[name].with_role("treatment"))
+        while more - arms:
+            arms |= more
+            more = {source for one in arms if (source := declared[one].source)}
+            more |= {one for one, column in declared.items() if column.source in arms}
+            more.update(*(self.prepared[join.dataset].declared for join in joins if arms.issuperset(join.on)))
+        return arms
 
     def chosen_by_arm(self, name: str) -> bool:
         """Whether it is a population whose missing values are those of a treatment group."""

@@ -74,7 +74,7 @@ def prepare(read: Table, dataset: Dataset, others: Mapping[str, Prepared] | None
     rows.exclude(dataset)
     for join in dataset.join:
         partner = (others or {})[join.dataset]
-        rows.join(join, partner)
+        rows.join(join, partner, declared, dataset)
         declared = declared.beside(partner.view.dataset)
     table = rows.kept
     out_of_range = _out_of_range(table, dataset)
@@ -94,7 +94,7 @@ def with_copies(table: Table, dataset: Dataset) -> Table:
     copies = {
         name: deriving.copied(table.columns[column.source], column.as_read)
         for name, column in sorted(dataset.columns.items())
-        if column.source
+        if column.source and column.source in table.columns
     }
     return Table({**table.columns, **copies})
 
@@ -120,7 +120,7 @@ class _Rows:
 
     def drop(self, rows: Mask, why: str) -> int:
         if count := int((rows & self.live).sum()):
-            self.dropped[why] = count
+            self.dropped[why] = self.dropped.get(why, 0) + count
             self.live &= ~rows
         return count
 
@@ -129,8 +129,17 @@ class _Rows:
             if column.exclude:
                 self.drop(self.table.labels(name).positions_in(column.exclude) >= 0, f"excluded by {name}")
 
-    def join(self, join: Join, partner: Prepared) -> None:
-        other, key = partner.table, ", ".join(join.on)
+    def add(self, keys: Table, dataset: Dataset) -> None:
+        """A row for each key, which is copied and excluded as if it had been read."""
+        self.table = joining.with_keys(self.table, Table({**with_copies(keys, dataset).columns, **keys.columns}))
+        self.live = np.append(self.live, np.ones(len(keys), bool))
+        self.exclude(dataset)
+
+    def join(self, join: Join, partner: Prepared, so_far: Dataset, dataset: Dataset) -> None:
+        sides, key = (so_far, partner.view.dataset), ", ".join(join.on)
+        other, offered = (
+            joining.spelt_like(one, self.table, join.on, sides) for one in (partner.table, partner.offered)
+        )
         found = joining.partners(self.table, other, join.on)
         unused = np.flatnonzero(~np.isin(joining.partners(other, other, join.on), found[found >= 0]))
         lost = 0 if join.if_unused == "add" else len(unused)
@@ -141,10 +150,10 @@ class _Rows:
             self.faults.append(f"{counted(len(unused), 'row')} of {join.dataset} with no row here ({key})")
         elif len(unused) and join.if_unused == "add":
             self.stages[f"add.{join.dataset}"] = Stage(len(self.table), len(self.table) + len(unused))
-            self.table = joining.with_keys(self.table, Table({name: other.columns[name][unused] for name in join.on}))
-            self.live, found = np.append(self.live, np.ones(len(unused), bool)), np.append(found, unused)
+            self.add(Table({name: other.columns[name][unused] for name in join.on}), dataset)
+            found = np.append(found, unused)
         if (found < 0).any():
-            known = joining.partners(self.table, partner.offered, join.on) >= 0
+            known = joining.partners(self.table, offered, join.on) >= 0
             self.drop((found < 0) & known, f"excluded in {join.dataset}")
             if (count := self.drop(found < 0, f"not in {join.dataset}")) and join.if_unmatched == "fail":
                 self.faults.append(f"{counted(count, 'row')} with no partner in {join.dataset} ({key})")
