@@ -168,3 +168,19 @@ def test_clusters_that_all_show_the_same_difference_give_no_error():
 def test_bad_arguments_are_named(response, options, message):
     with pytest.raises(UsageError, match=message):
         regression(model_matrix(3, [], {}), response, **options)
+
+
+@pytest.mark.parametrize("family", ["linear", "poisson"])
+def test_rounding_gives_no_sign_to_an_effect_that_a_perfect_fit_lacks(variables, family):
+    matrix = model_matrix(ROWS, CROSSED, variables)
+    model = regression(matrix, 3 + 4 * variables["b"].codes, family, errors="hc0")
+    assert [model.marginal({"a": {level: 1, "p": -1}}).value for level in "qr"] == [0, 0]
+    assert model.marginal({"b": {"v": 1, "u": -1}}).value == pytest.approx(4 if family == "linear" else math.log(7 / 3))
+
+
+def test_an_interaction_that_an_offset_hides_is_refused_and_not_set_aside(variables):
+    terms, x = [["b"], ["x"], ["b", "x"]], variables["x"]
+    with pytest.raises(UsageError, match="far from zero"):
+        model_matrix(ROWS, terms, variables | {"x": x + 1e9})
+    aliased = 2020.0 + variables["b"].codes
+    assert model_matrix(ROWS, terms, variables | {"x": aliased}).space.rank == 2

@@ -103,8 +103,14 @@ class LinearFit:
         variance = unit @ self.covariance @ unit
         # A sandwich can be singular, and what rounding leaves of a zero variance must not become a tiny p.
         if not variance > 1e-13 * (np.abs(unit) @ np.abs(self.covariance) @ np.abs(unit)):
-            return Estimate(value)
+            return self._without_error(weights)
         return inference.wald(value, length * math.sqrt(variance), self.df(weights))
+
+    def _without_error(self, weights: Floats) -> Estimate:
+        """With no interval beside it, what rounding leaves of a zero must not meet a rule such as `value > 0`."""
+        value = float(weights @ self.coefficients)
+        length, size = (float(np.hypot.reduce(each, initial=0)) for each in (weights, self.coefficients))
+        return Estimate(0.0 if abs(value) < 1e-14 * length * size else value)
 
 
 def product(left: Floats, right: Floats) -> Floats:

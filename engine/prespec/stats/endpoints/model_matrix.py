@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from prespec.errors import UsageError
+from prespec.errors import UsageError, listed
 from prespec.stats.arguments import Floats, Integers, as_codes, as_floats, check_length
 from prespec.stats.endpoints.coding import INTERCEPT, check_size, coding, column_names
 from prespec.stats.endpoints.estimability import Estimability, vanishing
@@ -166,7 +166,25 @@ def model_matrix(rows: int, terms: Sequence[Sequence[str]], variables: Mapping[s
     if not np.abs(values).max(initial=0) < 1e150:
         raise UsageError("a covariate, or a product of covariates, is too large to square", "change its units")
     flat = (INTERCEPT, *(name for each in names for name in each))
-    return ModelMatrix(values, flat, tuple(map(tuple, terms)), spans, used, codings)
+    matrix = ModelMatrix(values, flat, tuple(map(tuple, terms)), spans, used, codings)
+    _check_offsets(matrix)
+    return matrix
+
+
+def _check_offsets(matrix: ModelMatrix) -> None:
+    """Far from zero, a covariate's interactions look aliased, and setting them aside would fit another model."""
+    crossed = {name for term in matrix.terms if len(term) > 1 for name in term}
+    centred = {
+        name: values - np.median(values)
+        for name, values in matrix.variables.items()
+        if name in crossed and not isinstance(values, Factor) and len(values)
+        if 0 < np.ptp(values) < np.abs(values).min()
+    }
+    if not centred or matrix.space.rank == len(matrix.names):
+        return
+    if model_matrix(len(matrix.values), matrix.terms, {**matrix.variables, **centred}).space.rank > matrix.space.rank:
+        message = f"the interactions of {listed(centred)} are lost to rounding, as the values lie so far from zero"
+        raise UsageError(message, "subtract a typical value first")
 
 
 def _checked(name: str, variables: Mapping[str, Factor | Floats], rows: int) -> Factor | Floats:

@@ -35,7 +35,7 @@ class WaldFit(LinearFit):
         if math.isnan(found.se):
             return found
         weights = self.space.reduce(function)
-        return found if self._supports(weights[None] / np.hypot.reduce(weights)) else Estimate(found.value)
+        return found if self._supports(weights[None] / np.hypot.reduce(weights)) else self._without_error(weights)
 
     def test(self, hypothesis: Floats) -> Estimate:
         """Wald's F for independent rows. With infinite df, it is the chi-square over the number of rows."""
