@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from prespec.stats.endpoints.accuracy import diagnostic_accuracy
     from prespec.stats.endpoints.cox import cox
     from prespec.stats.endpoints.delong import delong, delong_difference
+    from prespec.stats.endpoints.estimates import Inference
     from prespec.stats.endpoints.fisher import conditional_odds_ratio, fisher_exact
     from prespec.stats.endpoints.fourfold import FourfoldTables, chi_square, odds_ratio, risk_ratio
     from prespec.stats.endpoints.linear_models import regression
@@ -46,6 +47,7 @@ _HOMES = {
     "Domain": "composite.index",
     "Factor": "endpoints.model_matrix",
     "FourfoldTables": "endpoints.fourfold",
+    "Inference": "endpoints.estimates",
     "JointPrior": "variance.joint",
     "RandomEffects": "mixed.reml",
     "Variance": "variance.trees",
@@ -112,6 +114,7 @@ __all__ = [
     "Domain",
     "Factor",
     "FourfoldTables",
+    "Inference",
     "JointPrior",
     "RandomEffects",
     "Variance",
