@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from prespec.custody.simulating import simulate
     from prespec.errors import ChangedError, DataError, PrespecError, RefusedError, SpecError, StorageError, UsageError
     from prespec.records.results import Result
+    from prespec.rehearsal.rehearsing import rehearse
     from prespec.reporting.reports import report
     from prespec.reviewing.pull_request import review
     from prespec.spec.differing import diff
@@ -49,6 +50,7 @@ _HOMES = {
     "demo": "audit.demonstration",
     "explore": "audit.exploring",
     "lock": "audit.locking",
+    "rehearse": "rehearsal.rehearsing",
     "report": "reporting.reports",
     "review": "reviewing.pull_request",
     "run": "audit.running",
@@ -79,6 +81,7 @@ __all__ = [
     "diff",
     "explore",
     "lock",
+    "rehearse",
     "report",
     "review",
     "run",

@@ -49,7 +49,10 @@ def judge_gates(plan: Plan, prepared: Mapping[str, Prepared], *, blind_only: boo
     return results
 
 
-def evaluate(plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet) -> Evaluation:
+def evaluate(
+    plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet, *, replicate: int | None = None
+) -> Evaluation:
+    """A rehearsal gives `replicate`, so that each of its audits has streams of its own."""
     progress("checking the gates")
     prepared = prepare_all(plan, tables)
     gates = judge_gates(plan, prepared)
@@ -62,7 +65,8 @@ def evaluate(plan: Plan, tables: Mapping[str, Table], progress: Progress = quiet
                 other: (plan.spec.analyses[other], computed[other]) for other in analysis.reads() & computed.keys()
             }
             progress(f"running the analysis {name}")
-            rng = np.random.default_rng(np.random.SeedSequence(plan.spec.seed, spawn_key=(stream_key(name),)))
+            key = (stream_key(name),) if replicate is None else (stream_key(name), replicate)
+            rng = np.random.default_rng(np.random.SeedSequence(plan.spec.seed, spawn_key=key))
             computed[name] = analysis.compute(
                 Inputs(rows, plan.datasets, plan.panels, rng, plan.files_of(name), earlier)
             )

@@ -76,6 +76,16 @@ def lock(spec: PathLike) -> Lock:
     )
 
 
+def digest_for(draft: Draft, ledger: Ledger) -> str:
+    """That of the spec's lock, or of the one that it would get."""
+    return match.locked.lock if (match := equal_lock(draft, ledger)) else digest_of(_record(draft).to_bytes())
+
+
+def _record(draft: Draft) -> LockRecord:
+    inputs = {key: digest_of(copy) for key, copy in draft.inputs.items()}
+    return LockRecord(spec=draft.plan.spec.model_dump(mode="json"), inputs=inputs)
+
+
 def _witnesses(draft: Draft, ledger: Ledger) -> tuple[WitnessAt | None, WitnessAt | None]:
     """The spec's own, and that of the lock it amends."""
     spec = draft.plan.spec
@@ -88,10 +98,7 @@ def _new_lock(draft: Draft, ledger: Ledger) -> Entry | None:
     if equal_lock(draft, ledger):
         return None
     spec = draft.plan.spec
-    record = LockRecord(
-        spec=spec.model_dump(mode="json"), inputs={key: digest_of(copy) for key, copy in draft.inputs.items()}
-    )
-    files = lock_files(record, draft.inputs)
+    files = lock_files(_record(draft), draft.inputs)
     digest = digest_of(files["lock.json"])
     if digest in ledger.locks:  # another checkout locked the very same: its event is this lock's too
         return Entry(ledger.locks[digest], files)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from prespec.cli.cloning import COMMANDS as CLONING
+from prespec.cli.rehearsing import COMMANDS as REHEARSING
 from prespec.cli.reporting import COMMANDS as REPORTING
 from prespec.cli.reviewing import COMMANDS as REVIEWING
 from prespec.cli.shell import answering, data_option, out_option, report_failure
@@ -189,7 +190,7 @@ def status(path: str) -> Any:
     return status(path)
 
 
-for command in (*REVIEWING, *REPORTING, *SIMULATING, *CLONING):
+for command in (*REVIEWING, *REPORTING, *SIMULATING, *CLONING, *REHEARSING):
     commands.add_command(command)
 
 

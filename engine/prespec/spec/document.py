@@ -5,13 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.base import Analysis
 from prespec.analyses.estimands import EstimandOrText
 from prespec.analyses.priors import Prior
 from prespec.analyses.registry import ANALYSES
 from prespec.gates.base import Gate
 from prespec.gates.registry import GATES
-from prespec.spec.rehearsing import Rehearsal
 from prespec.syntax.direction import Neutral
 from prespec.syntax.model import Count, Digest, FilePath, Identifier, Model, Slug, Text, as_list, invalid
 from prespec.syntax.rules import RuleText
@@ -108,7 +108,7 @@ class Spec(Model):
         min_length=1, description="The analyses, by name."
     )
     decision: Decision | None = Field(None, description="Needed to lock. A spec without one can only be explored.")
-    rehearsal: Annotated[Rehearsal | None, Neutral()] = Field(None, description="Assumptions for `rehearse`.")
+    rehearsal: Annotated[Assumptions | None, Neutral()] = Field(None, description="Assumptions for `rehearse`.")
     amends: Amends | None = Field(None, description="Needed to lock a spec that has changed since it was locked.")
     post_hoc: Text | None = Field(
         None, description="Why this lock runs although its data were opened. Its result says `prespecified: false`."

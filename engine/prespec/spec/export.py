@@ -11,6 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from prespec.records.events import Event
 from prespec.records.locks import LockRecord
 from prespec.records.recipes import Recipe
+from prespec.records.rehearsals import Rehearsal
 from prespec.records.results import Result
 from prespec.spec.document import Spec
 from prespec.spec.reference import reference_page
@@ -36,7 +37,13 @@ def schemas() -> dict[str, dict[str, Any]]:
     lock["$defs"] = {**spec["$defs"], "Spec": {key: part for key, part in spec.items() if not key.startswith("$")}}
     lock["properties"]["spec"] = {"$ref": "#/$defs/Spec", "description": lock["properties"]["spec"]["description"]}
     event |= {"title": "Event", "type": "object", "required": ["kind", "time"]}
-    records = {"lock": lock, "event": event, "result": _schema(Result), "recipe": _schema(Recipe)}
+    records = {
+        "lock": lock,
+        "event": event,
+        "result": _schema(Result),
+        "recipe": _schema(Recipe),
+        "rehearsal": _schema(Rehearsal),
+    }
     for record in records.values():
         record["required"] = ["format", *record["required"]]
     return {"spec": spec, **records}

@@ -73,6 +73,10 @@ class Dataset(Model):
         """Its own columns, as gates and analyses get them."""
         return self._with_each(lambda column: column.as_prepared).model_copy(update={"join": (), "wide": None})
 
+    @property
+    def without_ranges(self) -> Self:
+        return self._with_each(lambda column: column.model_copy(update={"range": None}))
+
     def _with_each(self, change: Callable[[Column], Column]) -> Self:
         parts: dict[str, Mapping[str, Column]] = {"columns": self.columns, "column_sets": self.column_sets}
         return self.model_copy(

@@ -1,0 +1,91 @@
+"""What a kind's `planting` module provides, so that `rehearse` can simulate its outcomes.
+
+    def needs(options, dataset: Dataset, panels: Panels, assumed: Assumptions) -> Needs
+    def planter(options, setting: Setting) -> Planter
+
+Either raises `UsageError` where the spec says too little. Values are on the prepared scale, after any `transform`. A
+planter only draws outcomes: the gates, the analysis and the decision are those of a real run.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from prespec.analyses.assumptions import Assumptions
+from prespec.gates.base import Panels
+from prespec.records.results import figure
+from prespec.syntax.nodes import Reference
+from prespec.tables.declarations import Dataset
+from prespec.tables.table import Table, Values
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a kind asks of a layout that is made from the spec."""
+
+    group: str | None = None
+    """The column whose labels `rehearsal.n` counts."""
+    arms: tuple[str, ...] = ()
+    """Its labels, where it declares no `levels`."""
+    unit: str | None = None
+    """The column of independent units, such as clusters or blocks. By default the `id`, or each row."""
+    crossed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Columns of which every unit has each of these labels: a panel's features, or both arms of a pair."""
+    required: tuple[str, ...] = ()
+    """Columns whose levels matter too much to be made up."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What an effect means."""
+
+    words: str
+    """Such as `risk difference, active minus control`."""
+    step: float
+    """The distance from `none` of a moderate effect; for a ratio, its logarithm. The search for a grid starts there."""
+    none: float = 0
+    low: float = -math.inf
+    high: float = math.inf
+    """The effects that can be planted, ends included."""
+    ratio: bool = False
+    statistic: str | None = None
+    """The statistic that estimates it, if there is one. A rule on its interval's ends then gives the margin."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    table: Table
+    """The prepared rows of the whole dataset. Outcomes hold a pilot's values, or are all missing."""
+    dataset: Dataset
+    panels: Panels
+    files: Mapping[str, bytes]
+    assumed: Assumptions
+    read: tuple[Reference, ...]
+    """What the decision reads of this analysis, `pass_if` first."""
+    told: list[str] = field(default_factory=list)
+    """Each assumption that was made, as a sentence."""
+
+    def assume(self, words: str, stated: float | None, default: float, piloted: float = math.nan) -> float:
+        """What the spec states, else what the pilot shows (NaN if nothing), else the default. The reader is told."""
+        value, source = (piloted, "from the data given") if math.isfinite(piloted) else (default, "by default")
+        value, source = (float(value), source) if stated is None else (stated, "as stated")
+        self.told.append(f"{words[0].upper()}{words[1:]} is {figure(value)}, {source}.")
+        return value
+
+
+class Planter(ABC):
+    """Made once for a layout, and asked for many replicates."""
+
+    scale: Scale
+    outcomes: tuple[str, ...]
+    """The columns that it draws."""
+
+    @abstractmethod
+    def draw(self, effect: float, rows: Table, rng: np.random.Generator) -> Mapping[str, Values]:
+        """A value for every row. `rows` is the setting's table with this replicate's covariates.
+
+        The draws taken from `rng` should not depend on `effect`, so that scenarios differ by the effect alone.
+        """

@@ -1,0 +1,1 @@
+"""Simulated audits: how often a spec would give each verdict."""

@@ -1,0 +1,40 @@
+"""Choose the effects to try, where none are given: a quick search for where the share of PASS rises."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from prespec.analyses.planting import Scale
+from prespec.rehearsal.sharing import Tallies
+from prespec.rehearsal.simulating import Case
+
+PROBES = 30
+"""Replicates at each effect of the search."""
+POINTS = 7
+
+
+def grid(scale: Scale, tallies: Tallies) -> list[float]:
+    """Evenly spaced, and for a ratio evenly in its logarithm. Of a two-sided rule, only the upper side."""
+
+    def effect(distance: float) -> float:
+        return min(max(math.exp(distance) if scale.ratio else scale.none + distance, scale.low), scale.high)
+
+    def distance(effect: float) -> float:
+        return math.log(effect) if scale.ratio else effect - scale.none
+
+    steps = [scale.step * 2.0**power for power in range(-5, 4)]
+    ladder = sorted({effect(step) for step in (0, *steps, *(-step for step in steps))})
+    shares = [tally["verdict", "PASS"] / PROBES for tally in tallies(list(map(Case, ladder)), PROBES)]
+    states = {at: -1 if share <= 0.15 else int(share >= 0.95) for at, share in zip(ladder, shares, strict=True)}
+    rising = [end for pair in pairwise(ladder) if abs(states[pair[0]] + states[pair[1]]) < 2 for end in pair]
+    ends = [distance(end) for end in rising] or [0, distance(ladder[-1])]
+    low, high = min(ends), max(ends)
+    if states[effect(0)] < 0:
+        upper = any(state >= 0 for at, state in states.items() if at > scale.none)
+        low, high = (0, high) if upper or not rising else (low, 0)
+    if not high > low:
+        return [scale.none]
+    digits = 1 - math.floor(math.log10((effect(high) - effect(low)) / POINTS))
+    points = (round(effect(float(at)), digits) for at in np.linspace(low, high, POINTS))
+    return sorted({at + 0.0 for at in points if scale.low <= at <= scale.high and (at > 0 or not scale.ratio)})

@@ -1,0 +1,83 @@
+"""Give a layout more or fewer independent units, in the same proportions by arm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prespec.errors import UsageError
+from prespec.rehearsal.layouts import Codes, check_rows
+from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import row_codes
+from prespec.tables.table import Coded, Table, Values
+
+
+def numbered(table: Table, columns: list[str]) -> Codes:
+    """Each row's combination of these columns, from 0; with no columns, the row itself."""
+    return np.unique(row_codes(table, columns), return_inverse=True)[1] if columns else np.arange(len(table))
+
+
+@dataclass(frozen=True)
+class Units:
+    table: Table
+    dataset: Dataset
+    column: str | None
+    of_row: Codes
+    by_arm: list[Codes]
+
+    @classmethod
+    def of(cls, table: Table, dataset: Dataset, column: str | None, group: str | None) -> "Units":
+        of_row = numbered(table, [column] if column else [])
+        arm = np.zeros(of_row.max() + 1, np.intp)
+        if group:
+            arm[of_row] = arms = numbered(table, [group])
+            arm *= (arm[of_row] == arms).all()  # a unit with several arms is in none
+        return cls(table, dataset, column, of_row, [np.flatnonzero(arm == one) for one in np.unique(arm)])
+
+    @property
+    def size(self) -> int:
+        return min(map(len, self.by_arm))
+
+    @property
+    def words(self) -> str:
+        equal = len(set(map(len, self.by_arm))) == 1
+        where = "" if len(self.by_arm) == 1 else " in each arm" if equal else " in the smallest arm"
+        return (f"levels of {self.column}" if self.column else "rows") + where
+
+    @property
+    def resizable(self) -> bool:
+        return not (self.column and self.dataset.declared[self.column].levels)
+
+    def resized(self, size: int) -> Table:
+        """Units are taken in turn, and again under new names once they run out."""
+        if size == self.size:
+            return self.table
+        if not self.resizable:
+            raise UsageError(
+                f"`{self.column}` declares its levels, so their number cannot change", "name another `rehearsal.unit`"
+            )
+        check_rows(len(self.table) * size // self.size)
+        copies = np.zeros(self.of_row.max() + 1, np.intp)
+        for units in self.by_arm:
+            whole, rest = divmod(round(len(units) * size / self.size), len(units))
+            copies[units] = whole + (np.arange(len(units)) < rest)
+        each = copies[self.of_row]
+        rows = np.repeat(np.arange(len(each)), each)
+        copy = np.arange(len(rows)) - (np.cumsum(each) - each)[rows]
+        columns = dict(self.table.take(rows).columns)
+        return Table(columns | {name: _renamed(columns[name], copy) for name in self._naming()})
+
+    def _naming(self) -> set[str]:
+        """The columns that tell a unit from its copy."""
+        declared = self.dataset.declared
+        names = {*self.dataset.with_role("id"), *filter(None, [self.column])}
+        if names.isdisjoint(self.dataset.key):
+            keyed = [name for name in self.dataset.key if declared[name].role == "design" and not declared[name].levels]
+            names.update(keyed[-1:])
+        return names
+
+
+def _renamed(values: Values, copy: Codes) -> Values:
+    if not isinstance(values, Coded):
+        return values + copy * (np.nanmax(values) - np.nanmin(values) + 1)
+    labels = [f"{label} ({at + 1})" if at else label for at in range(copy.max() + 1) for label in values.levels]
+    return Coded.of([*labels, None])[np.where(values.codes < 0, -1, copy * len(values.levels) + values.codes)]

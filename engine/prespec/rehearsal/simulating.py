@@ -1,0 +1,149 @@
+"""Simulate one dataset, with the files that it joins: a fixed layout, and new outcomes for each replicate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prespec.analyses.assumptions import Assumptions
+from prespec.analyses.planting import Needs, Planter, Setting
+from prespec.audit.evaluating import prepare_all
+from prespec.errors import DataError, UsageError
+from prespec.records.results import figure
+from prespec.rehearsal.filling import filler, placeholder
+from prespec.rehearsal.layouts import laid_out, root_of
+from prespec.rehearsal.mishaps import blanked, spoilt
+from prespec.rehearsal.resizing import Units, numbered
+from prespec.rehearsal.targets import plantable, read_of
+from prespec.rehearsal.unpreparing import Files
+from prespec.spec.plan import Plan
+from prespec.tables.ordering import in_canonical_order
+from prespec.tables.table import Table, present
+
+
+@dataclass(frozen=True)
+class Case:
+    """One scenario. A size of None is the planned one."""
+
+    effect: float
+    size: int | None = None
+    mishap: str | None = None
+    severity: float = 0
+
+
+class Simulator:
+    """`given` holds tables as read, which may lack outcomes and covariates. Without them the spec gives the layout."""
+
+    def __init__(self, plan: Plan, root: str, primary: str, given: Mapping[str, Table], size: int | None) -> None:
+        self.plan, self.root, self.primary, self.dataset = plan, root, primary, plan.datasets[root]
+        self.assumed, self.told = plan.spec.rehearsal or Assumptions(), list[str]()
+        names = [name for name in plantable(plan) if root_of(plan, plantable(plan)[name]) == root]
+        names.sort(key=lambda name: (name != primary, name not in self.assumed.also))
+        needs = self._needs(names[0]) if names else Needs()
+        rows, known = self._from_files(given) if root in given else self._from_spec(needs)
+        ids = self.dataset.with_role("id")
+        clusters = next((name for name in sorted(self.assumed.clusters) if name in rows.columns), None)
+        choices = (self.assumed.unit, clusters, needs.unit, next(iter(ids), None))
+        unit = next((name for name in choices if name in rows.columns), None)
+        self.units = Units.of(rows, self.dataset, unit, needs.group if needs.group in known else None)
+        if size is not None:
+            rows = in_canonical_order(self.units.resized(size), self.dataset)
+        outcomes = self.dataset.with_role("outcome")
+        self.gaps = {name: gaps for name in outcomes if name in known and (gaps := ~present(rows.columns[name])).any()}
+        unknown = {
+            name: blanked(rows.columns[name], np.ones(len(rows), bool)) for name in outcomes if name not in known
+        }
+        self.rows, self.subjects = Table({**rows.columns, **unknown}), numbered(rows, ids)
+        setting = Setting(self.rows, self.dataset, plan.panels, {}, self.assumed, (), self.told)
+        self.planters, leading = self._planters(names, setting)
+        taken = {self._source(name) for name in (*leading, *(known - set(outcomes)))}
+        left = [name for name, column in self.dataset.declared.items() if not column.source and name not in taken]
+        self.fillers = {
+            name: filler(plan, setting, name, np.arange(len(rows)) if name in outcomes else self.subjects)
+            for name in left
+        }
+        self.files = Files(plan.catalogue, root, [*leading, *self.fillers, *sorted(known, key=self._is_copy)])
+
+    def draw(self, case: Case, rng: np.random.Generator) -> dict[str, Table]:
+        rows = Table({**self.rows.columns, **{name: fill(rng) for name, fill in self.fillers.items()}})
+        columns = dict(rows.columns)
+        for name, planter in reversed(self.planters.items()):
+            effect = case.effect if name == self.primary else self.assumed.also.get(name, planter.scale.none)
+            columns |= planter.draw(effect, rows, rng)
+        rows = Table(columns | {name: blanked(columns[name], gaps) for name, gaps in self.gaps.items()})
+        if case.mishap and self.primary in self.planters:
+            rows = spoilt(rows, self.dataset, self.subjects, case.mishap, case.severity, rng)
+        return self.files.of(rows)
+
+    def _needs(self, name: str) -> Needs:
+        analysis = self.plan.spec.analyses[name]
+        needs: Needs = analysis.module("planting").needs(analysis, self.dataset, self.plan.panels, self.assumed)
+        return needs
+
+    def _from_spec(self, needs: Needs) -> tuple[Table, set[str]]:
+        """The prepared rows, and the columns whose values are not mere placeholders."""
+        laid = laid_out(self.plan, self.root, needs, self.assumed, self.told)
+        filled = {name: placeholder(column, len(laid)) for name, column in self.dataset.declared.items()}
+        files = Files(self.plan.catalogue, self.root, list(laid.columns))
+        return self._prepared(files.of(Table(filled | dict(laid.columns)))), laid.columns.keys() & filled.keys()
+
+    def _from_files(self, given: Mapping[str, Table]) -> tuple[Table, set[str]]:
+        tables, read = {}, set[str]()
+        for file in self.plan.catalogue.files(self.root):
+            if file not in given:
+                raise UsageError(f"`{self.root}` joins `{file}`, so its layout needs both", f"add `--data {file}=FILE`")
+            table, declared = given[file], self.plan.spec.datasets[file].as_read.declared
+            held = {name: values for name, values in table.columns.items() if present(values).any()}
+            tables[file] = Table({name: placeholder(each, len(table)) for name, each in declared.items()} | held)
+            read |= held.keys()
+        self.told.append(f"Dataset {self.root} has the layout, and any gaps, of the data given.")
+        return self._prepared(tables), {name for name in self.dataset.declared if self._source(name) in read}
+
+    def _prepared(self, tables: Mapping[str, Table]) -> Table:
+        if not len(rows := prepare_all(self.plan, tables)[self.root].table):
+            raise DataError(f"no row of the layout of `{self.root}` is left once it is prepared")
+        return rows
+
+    def _planters(self, names: list[str], setting: Setting) -> tuple[dict[str, Planter], list[str]]:
+        """The primary's first. An analysis whose outcomes are already planted only reads them."""
+        planters, leading = {}, list[str]()
+        for name in names:
+            analysis, told, wanted = (
+                self.plan.spec.analyses[name],
+                list[str](),
+                name in (self.primary, *self.assumed.also),
+            )
+            assumed = self.assumed if name == self.primary else self.assumed.model_copy(update={"term": None})
+            own = replace(
+                setting, files=self.plan.files_of(name), assumed=assumed, read=read_of(self.plan, name), told=told
+            )
+            try:
+                planter: Planter = analysis.module("planting").planter(analysis, own)
+            except UsageError:
+                if wanted:
+                    raise
+                continue
+            if new := [one for one in planter.outcomes if self._source(one) not in map(self._source, leading)]:
+                planters[name], leading = planter, [*leading, *new]
+                self.told += told
+                if name != self.primary:
+                    effect = check_effect(planter, self.assumed.also.get(name, planter.scale.none))
+                    self.told.append(f"In analysis {name}, the {planter.scale.words} is {figure(effect)} throughout.")
+            elif wanted:
+                raise UsageError(f"`{name}` has no outcome of its own to plant in", "take it out of `rehearsal.also`")
+        return planters, leading
+
+    def _source(self, name: str) -> str:
+        return self.plan.catalogue.in_file(self.root, name)
+
+    def _is_copy(self, name: str) -> bool:
+        return self._source(name) != name
+
+
+def check_effect(planter: Planter, effect: float) -> float:
+    scale = planter.scale
+    if not (np.isfinite(effect) and scale.low <= effect <= scale.high) or (scale.ratio and effect <= 0):
+        bounds = "be above 0" if scale.ratio else f"lie between {scale.low:.4g} and {scale.high:.4g}"
+        message = f"an effect of {effect:.15g} cannot be planted: the {scale.words} must {bounds}"
+        raise UsageError(message, f"no effect is {figure(scale.none)}")
+    return effect

@@ -1,0 +1,54 @@
+"""A rehearsal in plain words, for the terminal, a report or a review. All of it is text, with no markup."""
+
+from collections.abc import Iterator
+
+from prespec.errors import counted, joined
+from prespec.records.rehearsals import POWER, Rehearsal, Scenario
+from prespec.records.results import figure
+
+_MISHAPS = {
+    "missing": "{:.0%} of values missing",
+    "dropout": "{:.0%} drop out",
+    "lost_coverage": "{:.0%} of features lost",
+    "stray_label": "{:.0f} with a stray label",
+}
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def opening(done: Rehearsal) -> Iterator[str]:
+    yield f"Effect: the {done.scale} (analysis {done.analysis}). Size: {done.unit}."
+    yield f"{counted(done.replicates, 'simulated audit')} for each line, with a 95% Monte Carlo interval for PASS."
+
+
+def table(done: Rehearsal) -> list[tuple[str, ...]]:
+    """The header comes first."""
+    header = ("Effect", "Size", "Mishap", "PASS", "Interval", "FAIL", "INCONCLUSIVE", "Most in the way")
+    rows = [header, *map(_row, done.scenarios)]
+    return rows if any(each.mishap for each in done.scenarios) else [(*row[:2], *row[3:]) for row in rows]
+
+
+def _row(each: Scenario) -> tuple[str, ...]:
+    mishap = _MISHAPS[each.mishap].format(each.severity) if each.mishap else ""
+    binds = next((f"{'gate ' * (one.kind == 'gate')}{one.name}" for one in each.binding), "")
+    interval = "{:.1f} to {:.1f}".format(*(100 * end for end in each.intervals["pass"]))
+    shares = percent(each.passed), interval, percent(each.fail), percent(each.inconclusive)
+    return f"{each.effect:.6g}", f"{each.size:,}", mishap, *shares, binds
+
+
+def findings(done: Rehearsal) -> Iterator[str]:
+    if null := done.false_pass:
+        where = "With no effect" if null.effect == done.no_effect else f"At the margin, {figure(null.effect)}"
+        yield f"{where}, it passes {percent(null.share)} of the time: its false-pass rate."
+    if power := done.power:
+        yield f"At the planned effect, {figure(power.effect)}, it passes {percent(power.share)} of the time: its power."
+    if effect := done.smallest_effect:
+        yield f"It passes {POWER:.0%} of the time at an effect of about {figure(effect.effect)}."
+    if size := done.smallest_size:
+        yield f"At an effect of {figure(size.effect)}, {POWER:.0%} needs a size of about {size.size:,}."
+    if never := [verdict for verdict, reached in done.reached.items() if not reached]:
+        yield f"No scenario that was tried gave {joined(never, last='or')}."
+    else:
+        yield "All three verdicts can be reached."
