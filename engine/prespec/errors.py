@@ -33,6 +33,14 @@ class DataError(PrespecError):
     """A file is missing, is not the pinned one, or cannot be read as the declared table."""
 
 
+class AbsentColumnsError(DataError):
+    """A table's header lacks these declared columns."""
+
+    def __init__(self, message: str, help: str, absent: Iterable[str] = ()) -> None:
+        super().__init__(message, help)
+        self.absent = frozenset(absent)
+
+
 class StorageError(PrespecError):
     """A record could not be written, or the witness could not be reached. Trying again is safe."""
 

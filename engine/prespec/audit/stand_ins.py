@@ -41,6 +41,25 @@ def note_explored(draft: Draft, ledger: Ledger, data: Mapping[str, str]) -> None
                     durable.put(note.parent, note, event.to_bytes())
 
 
+def _clone_note(digest: str) -> Path:
+    from platformdirs import user_state_path
+
+    return user_state_path("prespec") / "clones" / bare(digest)
+
+
+def note_clones(digests: Collection[str], *, revealing: bool) -> None:
+    for note in map(_clone_note, digests):
+        with suppress(OSError):
+            durable.put(note.parent, note, b"revealing" if revealing else b"blind")
+
+
+def noted_as_revealing(digest: str) -> bool | None:
+    """None unless this user made a clone with these bytes."""
+    with suppress(OSError):
+        return _clone_note(digest).read_bytes() != b"blind"
+    return None
+
+
 def unrecorded_opening(draft: Draft, ledger: Ledger, digest: str) -> Touched | None:
     """The exploration of these bytes, if there was one and the ledger lacks it."""
     for note in _notes(draft, digest):

@@ -23,7 +23,7 @@ from prespec.audit.evaluating import prepare_all
 from prespec.audit.guarding import sealed_by
 from prespec.audit.matching import equal_lock
 from prespec.audit.progress import Progress, quiet
-from prespec.audit.stand_ins import note_explored, refuse_stand_ins
+from prespec.audit.stand_ins import note_clones, note_explored, refuse_stand_ins
 from prespec.custody.actions import personal_notes, plan_actions
 from prespec.custody.aliasing import label_maps, relabel
 from prespec.custody.assembling import assembled, declaration_of, fit_headings, refuse_unclonable, taken_apart
@@ -192,6 +192,7 @@ def clone(
         maps=maps,
     )
     note_explored(draft, ledger, digests)
+    note_clones(digests.values(), revealing=bool(because))
     write_clones(
         {places[name]: content for name, content in contents.items()},
         recipe,

@@ -26,7 +26,8 @@ def grid(scale: Scale, tallies: Tallies) -> list[float]:
     steps = [scale.step * 2.0**power for power in range(-5, 4)]
     ladder = sorted({effect(step) for step in (0, *steps, *(-step for step in steps))})
     shares = [tally["verdict", "PASS"] / PROBES for tally in tallies(list(map(Case, ladder)), PROBES)]
-    states = {at: -1 if share <= 0.15 else int(share >= 0.95) for at, share in zip(ladder, shares, strict=True)}
+    plateau = max(0.5, min(sorted(shares)[-3:]))
+    states = {at: -1 if share <= 0.15 else int(share >= plateau) for at, share in zip(ladder, shares, strict=True)}
     rising = [end for pair in pairwise(ladder) if abs(states[pair[0]] + states[pair[1]]) < 2 for end in pair]
     ends = [distance(end) for end in rising] or [0, distance(ladder[-1])]
     low, high = min(ends), max(ends)

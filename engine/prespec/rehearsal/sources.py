@@ -1,15 +1,25 @@
-"""Read the tables that give a rehearsal its layout. Sealed data are refused, under any name."""
+"""Read the tables that give a rehearsal its layout. Sealed data and revealing clones are refused.
 
+A clone does not say what it is. It is known by this user's note of making it, or by its recipe beside it. Failing both,
+any outcomes are suspect once the ledger holds a revealing clone of that dataset.
+"""
+
+import json
+from contextlib import suppress
 from pathlib import Path
 
 from prespec.audit.contacts import with_witnessed
-from prespec.audit.data import Given, check_names, fetch, read_file
+from prespec.audit.data import DataFile, Given, check_names, fetch
 from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
-from prespec.audit.stand_ins import note_explored
+from prespec.audit.stand_ins import note_explored, noted_as_revealing
+from prespec.errors import AbsentColumnsError, RefusedError
+from prespec.records.events import Touched
 from prespec.records.ledger import Ledger
 from prespec.spec.loading import Draft
+from prespec.spec.plan import Plan
 from prespec.tables.freezing import thaw_dataset
-from prespec.tables.table import Table
+from prespec.tables.reading import read_dataset, read_table
+from prespec.tables.table import Table, present
 
 
 def layout_tables(draft: Draft, ledger: Ledger, given: Given) -> tuple[dict[str, Table], dict[str, str]]:
@@ -23,10 +33,48 @@ def layout_tables(draft: Draft, ledger: Ledger, given: Given) -> tuple[dict[str,
     for file in files.values():
         if held := sealed_by(draft, ledger, file.path, file.digest):
             raise still_sealed(file.shown, held.holder)
-    tables = {name: read_file(draft.plan, name, file)[0] for name, file in files.items()}
+    tables = {name: _read(draft.plan, name, file) for name, file in files.items()}
+    with_outcomes = {
+        name: files[name]
+        for name, table in tables.items()
+        if any(
+            present(table.columns[one]).any() for one in table.columns.keys() & spec.datasets[name].with_role("outcome")
+        )
+    }
+    for name, file in with_outcomes.items():
+        _refuse_revealing(draft, ledger, name, file)
     for name, dataset in spec.datasets.items():
         if not dataset.sealed and name not in given:
             tables[name] = thaw_dataset(draft.inputs[f"datasets.{name}"], dataset)
-    digests = {name: file.digest for name, file in files.items()}
-    note_explored(draft, ledger, digests)
-    return tables, digests
+    note_explored(draft, ledger, {name: file.digest for name, file in with_outcomes.items()})
+    return tables, {name: file.digest for name, file in files.items()}
+
+
+def _read(plan: Plan, name: str, file: DataFile) -> Table:
+    """A design table may lack the outcomes and the covariates."""
+    dataset, spellings = plan.spec.datasets[name], plan.spellings(name)
+    try:
+        return read_dataset(file.content, dataset, name=file.shown, spellings=spellings)[0]
+    except AbsentColumnsError as error:
+        declared = dataset.as_read.declared
+        if dataset.wide or any(declared[one].role not in ("outcome", "covariate") for one in error.absent):
+            raise
+        held = {one: column for one, column in declared.items() if one not in error.absent}
+        return read_table(file.content, held, name=file.shown, spellings=spellings)[0]
+
+
+def _refuse_revealing(draft: Draft, ledger: Ledger, name: str, file: DataFile) -> None:
+    revealing = noted_as_revealing(file.digest)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        recipe = json.loads(Path(f"{file.path}.recipe.json").read_bytes())
+        if recipe["clone"] == file.digest:
+            revealing = revealing or recipe["keep"] == "all" or recipe["recorded"] == "opening"
+    help = "give a blind clone (`--keep none`), or a table without the outcome columns"
+    if revealing:
+        raise RefusedError(f"`{file.shown}` is a clone that can show the result, so its error rates are wrong", help)
+    made = (event for event in ledger.contacts.values() if isinstance(event, Touched) and event.command == "clone")
+    if revealing is None and any(
+        event.kind == "opening" and event.name == draft.plan.spec.name and name in event.data for event in made
+    ):
+        message = f"a clone of `{name}` that can show the result is on record, and `{file.shown}` may be it"
+        raise RefusedError(message, help)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
-from prespec.errors import DataError, counted, listed
+from prespec.errors import AbsentColumnsError, DataError, counted, listed
 from prespec.tables.cells import clean, loose, unguard
 from prespec.tables.unpacking import Reading
 
@@ -123,7 +123,8 @@ def locate(header: Sequence[str], required: Collection[str], optional: Collectio
         near = difflib.get_close_matches(loose(absent[0]), others, n=1, cutoff=0.7)
         # Only a header may be quoted, and a line with under half of the names may be data.
         hint = f"is `{others[near[0]]}` meant to be `{absent[0]}`? " if near and 2 * len(found) >= len(required) else ""
-        raise DataError(f"{where} has no column {listed(absent)}", f"{hint}The header must name every declared column")
+        help = f"{hint}The header must name every declared column"
+        raise AbsentColumnsError(f"{where} has no column {listed(absent)}", help, absent)
     for name, (first, *more) in found.items():
         if more:
             raise DataError(
