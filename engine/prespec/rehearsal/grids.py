@@ -9,7 +9,7 @@ from prespec.analyses.planting import Scale
 from prespec.rehearsal.sharing import Tallies
 from prespec.rehearsal.simulating import Case
 
-PROBES = 30
+PROBES = 50
 """Replicates at each effect of the search."""
 POINTS = 7
 
@@ -23,10 +23,10 @@ def grid(scale: Scale, tallies: Tallies) -> list[float]:
     def distance(effect: float) -> float:
         return math.log(effect) if scale.ratio else effect - scale.none
 
-    steps = [scale.step * 2.0**power for power in range(-5, 4)]
+    steps = [scale.step * 2.0**power for power in range(-4, 5)]
     ladder = sorted({effect(step) for step in (0, *steps, *(-step for step in steps))})
     shares = [tally["verdict", "PASS"] / PROBES for tally in tallies(list(map(Case, ladder)), PROBES)]
-    plateau = max(0.5, min(sorted(shares)[-3:]))
+    plateau = max(0.5, min(sorted(shares)[-2:]))
     states = {at: -1 if share <= 0.15 else int(share >= plateau) for at, share in zip(ladder, shares, strict=True)}
     rising = [end for pair in pairwise(ladder) if abs(states[pair[0]] + states[pair[1]]) < 2 for end in pair]
     ends = [distance(end) for end in rising] or [0, distance(ladder[-1])]
