@@ -10,7 +10,6 @@ from scipy import stats as scipy_stats
 
 from prespec import stats
 from prespec.errors import UsageError
-from prespec.stats.endpoints.estimates import Inference
 from prespec.stats.endpoints.pairwise import ranked_sums
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -46,9 +45,9 @@ def test_score_limits_solve_the_score_equation():
 
 @pytest.mark.parametrize("level", [0.3, 0.5, 0.975])
 def test_score_test_at_a_limit_gives_the_level(level):
-    inference, table = Inference(level, "greater"), tables(7, 12, 2, 11)
-    low = stats.risk_difference(table, inference).low
-    assert stats.risk_difference(table, inference, null_value=low).p == pytest.approx(1 - level)
+    inference, table = {"level": level, "alternative": "greater"}, tables(7, 12, 2, 11)
+    low = stats.risk_difference(table, **inference).low
+    assert stats.risk_difference(table, **inference, null_value=low).p == pytest.approx(1 - level)
 
 
 def test_fisher_and_the_conditional_odds_ratio_match_scipy():
@@ -65,10 +64,10 @@ def test_fisher_and_the_conditional_odds_ratio_match_scipy():
 def test_exact_methods_hold_for_huge_counts_and_extreme_levels():
     for x, m, y, n in LARGE:
         expected = scipy_stats.hypergeom.sf(x - 1, m + n, m, x + y)
-        found = stats.fisher_exact(tables(x, m, y, n), Inference(alternative="greater"))
+        found = stats.fisher_exact(tables(x, m, y, n), alternative="greater")
         assert found == pytest.approx(expected, rel=1e-6)
     for table, level in itertools.product(LARGE + SMALL[1:-1:5], (1e-9, 1 - 1e-12)):
-        found = stats.conditional_odds_ratio(tables(*table), Inference(level))
+        found = stats.conditional_odds_ratio(tables(*table), level=level)
         assert math.isnan(found.value) or found.low <= found.value <= found.high
 
 
@@ -105,7 +104,7 @@ def test_exact_rank_sum_with_ties_is_the_share_of_all_relabellings(m):
     values = np.array([3.0, 5, 2, 5, 1, 2, 2, 0, 4, 1])
     ranks = scipy_stats.rankdata(values)
     sums = np.array([sum(chosen) for chosen in itertools.combinations(ranks, m)])
-    found = stats.rank_sum(values[:m], values[m:], Inference(alternative="greater"), method="exact")
+    found = stats.rank_sum(values[:m], values[m:], alternative="greater", method="exact")
     assert found.difference.p == pytest.approx((sums >= ranks[:m].sum()).mean())
 
 

@@ -14,9 +14,9 @@ def compute(options: Means, inputs: Inputs) -> Computed:
     found = samples(options, inputs.tables[options.dataset])
     x, y, notes = found.case, found.reference, found.notes
     if options.paired:
-        test = paired_t_test(x, y, options.inference, null_value=options.null_value)
+        test = paired_t_test(x, y, null_value=options.null_value, **vars(options.inference))
     else:
-        test = t_test(x, y, options.inference, variance=options.variance, null_value=options.null_value)
+        test = t_test(x, y, variance=options.variance, null_value=options.null_value, **vars(options.inference))
     estimates: dict[str, Estimate | float] = {"difference": test.difference, "t": test.t, **found.counts}
     for arm, mean, sd in zip(options.both, test.means, test.sds, strict=True):
         estimates |= {f"mean[{arm}]": mean, f"sd[{arm}]": sd}

@@ -10,7 +10,7 @@ from prespec.analyses.comparisons import NO_OUTCOME
 from prespec.analyses.endpoints import recorded
 from prespec.analyses.proportions.options import Proportions
 from prespec.errors import counted
-from prespec.stats.endpoints.estimates import Estimate, Inference
+from prespec.stats.endpoints.estimates import Estimate
 from prespec.stats.endpoints.fisher import conditional_odds_ratio, fisher_exact
 from prespec.stats.endpoints.fourfold import FourfoldTables, chi_square, odds_ratio, risk_ratio
 from prespec.stats.endpoints.risks import proportion, risk_difference
@@ -31,7 +31,7 @@ def compute(options: Proportions, inputs: Inputs) -> Computed:
         had_event = used & ((outcome == 1) | (missing & (handling is True)))
         counts += [np.bincount(stratum[chosen], minlength=strata) for chosen in (had_event, used)]
         events, n = int(had_event.sum()), int(used.sum())
-        risk = proportion(events, n, Inference(options.level), interval=options.risk_interval)
+        risk = proportion(events, n, interval=options.risk_interval, level=options.level)
         own |= {f"risk[{arm}]": risk, f"events[{arm}]": events, f"n[{arm}]": n, f"missing[{arm}]": gaps}
         left_out += gaps * (handling == "drop")
         if gaps:
@@ -48,17 +48,17 @@ def compute(options: Proportions, inputs: Inputs) -> Computed:
 
 
 def _effects(options: Proportions, tables: FourfoldTables) -> dict[str, Estimate]:
-    inference = options.inference
+    inference = vars(options.inference)
     effects = {
-        "difference": risk_difference(tables, inference, interval=options.interval, null_value=options.null_value),
-        "risk_ratio": risk_ratio(tables, inference),
-        "odds_ratio": odds_ratio(tables, inference),
+        "difference": risk_difference(tables, interval=options.interval, null_value=options.null_value, **inference),
+        "risk_ratio": risk_ratio(tables, **inference),
+        "odds_ratio": odds_ratio(tables, **inference),
         "chi_square": chi_square(tables, stratified=bool(options.strata), continuity=options.continuity),
     }
     if options.strata:
         return effects
-    p = fisher_exact(tables, inference, two_sided=options.fisher_two_sided)
-    return effects | {"fisher": Estimate(p, p=p), "odds_ratio_conditional": conditional_odds_ratio(tables, inference)}
+    p = fisher_exact(tables, two_sided=options.fisher_two_sided, alternative=options.alternative)
+    return effects | {"fisher": Estimate(p, p=p), "odds_ratio_conditional": conditional_odds_ratio(tables, **inference)}
 
 
 def _notes(tables: FourfoldTables, effects: Mapping[str, Estimate], analysed: int) -> Iterator[str]:

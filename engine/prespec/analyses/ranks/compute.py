@@ -19,7 +19,12 @@ def compute(options: Ranks, inputs: Inputs) -> Computed:
     x, y = found.case, found.reference
     run = partial(signed_rank, zeros=options.zeros) if options.paired else partial(rank_sum)
     test = run(
-        x, y, options.inference, method=options.method, continuity=options.continuity, null_value=options.null_value
+        x,
+        y,
+        method=options.method,
+        continuity=options.continuity,
+        null_value=options.null_value,
+        **vars(options.inference),
     )
     estimates: dict[str, Estimate | float] = {"difference": test.difference, "n_nonzero": test.ranked, **found.counts}
     estimates["v" if options.paired else "w"] = test.statistic

@@ -44,7 +44,7 @@ def diagnostic_accuracy(
     cases, references = tp + fn, fp + tn
 
     def share(count: int, total: int) -> Estimate:
-        return proportion(count, total, inference, interval=interval)
+        return proportion(count, total, interval=interval, level=level, alternative=alternative)
 
     if not (cases and references):
         return Accuracy(share(tp, cases), share(tn, references), *[Estimate()] * 5)

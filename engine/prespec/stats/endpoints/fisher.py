@@ -10,17 +10,17 @@ import numpy as np
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats, Mask
-from prespec.stats.endpoints.estimates import Estimate, Inference
+from prespec.stats.endpoints.estimates import Alternative, Estimate, Inference
 from prespec.stats.endpoints.fourfold import FourfoldTables
-from prespec.stats.endpoints.samples import USUAL
 
 TwoSided = Literal["no_more_likely", "doubled"]
 
 
 def fisher_exact(
-    tables: FourfoldTables, inference: Inference = USUAL, *, two_sided: TwoSided = "no_more_likely"
+    tables: FourfoldTables, *, two_sided: TwoSided = "no_more_likely", alternative: Alternative = "two_sided"
 ) -> float:
     """Fisher's p-value. Two-sided, it sums the tables `no_more_likely` than this, or is the smaller tail `doubled`."""
+    inference = Inference(alternative=alternative)
     if two_sided not in get_args(TwoSided):
         raise UsageError("`two_sided` must be `no_more_likely` or `doubled`")
     if not len(tables):
@@ -34,13 +34,16 @@ def fisher_exact(
     return min(1.0, inference.p_from_tails(chances[excess <= 0].sum(), chances[excess >= 0].sum()))
 
 
-def conditional_odds_ratio(tables: FourfoldTables, inference: Inference = USUAL) -> Estimate:
+def conditional_odds_ratio(
+    tables: FourfoldTables, *, level: float = 0.95, alternative: Alternative = "two_sided"
+) -> Estimate:
     """The conditional maximum-likelihood odds ratio, with the exact interval that has equal tails.
 
     A zero cell makes it 0 or infinite, with one finite limit. If the margins allow no other table, it is undefined.
     """
     from scipy.optimize import brentq
 
+    inference = Inference(level, alternative)
     if not len(tables):
         return Estimate()
     x, m, y, n = _only(tables)

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats, as_floats, check_length
-from prespec.stats.endpoints.estimates import Estimate, Inference
-from prespec.stats.endpoints.samples import USUAL
+from prespec.stats.endpoints.estimates import Alternative, Estimate, Inference
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +52,12 @@ def as_counts(prefix: str, events: ArrayLike, n: ArrayLike) -> tuple[Floats, Flo
     return some, of
 
 
-def risk_ratio(tables: FourfoldTables, inference: Inference = USUAL) -> Estimate:
+def risk_ratio(tables: FourfoldTables, *, level: float = 0.95, alternative: Alternative = "two_sided") -> Estimate:
     """The Mantel-Haenszel risk ratio, with a Wald interval and test of its logarithm.
 
     The variance is that of Greenland and Robins (1985), which for one table is that of Katz et al. (1978).
     """
+    inference = Inference(level, alternative)
     x, m, y, n = tables.counts
     total = m + n
     above, below = float((x * n / total).sum()), float((y * m / total).sum())
@@ -66,11 +66,12 @@ def risk_ratio(tables: FourfoldTables, inference: Inference = USUAL) -> Estimate
     return _ratio(above, below, spread, inference)
 
 
-def odds_ratio(tables: FourfoldTables, inference: Inference = USUAL) -> Estimate:
+def odds_ratio(tables: FourfoldTables, *, level: float = 0.95, alternative: Alternative = "two_sided") -> Estimate:
     """The Mantel-Haenszel odds ratio, with a Wald interval and test of its logarithm.
 
     The variance is that of Robins, Breslow and Greenland (1986), which for one table is that of Woolf (1955).
     """
+    inference = Inference(level, alternative)
     x, m, y, n = tables.counts
     total = m + n
     r, s, agreeing = x * (n - y) / total, y * (m - x) / total, (x + n - y) / total

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats
-from prespec.stats.endpoints.estimates import Estimate, Inference
-from prespec.stats.endpoints.samples import USUAL, as_samples, rounding
+from prespec.stats.endpoints.estimates import Alternative, Estimate, Inference
+from prespec.stats.endpoints.samples import as_samples, rounding
 
 Variance = Literal["welch", "pooled"]
 
@@ -30,12 +30,14 @@ class TTest:
 def t_test(
     case: ArrayLike,
     reference: ArrayLike,
-    inference: Inference = USUAL,
     *,
     variance: Variance = "welch",
     null_value: float = 0,
+    level: float = 0.95,
+    alternative: Alternative = "two_sided",
 ) -> TTest:
     """For independent samples. `welch` has Satterthwaite's degrees of freedom, and needs two values in each."""
+    inference = Inference(level, alternative)
     if variance not in get_args(Variance):
         raise UsageError("`variance` must be `welch` or `pooled`")
     x, y = map(_Sample, as_samples(case, reference, null_value, paired=False))
@@ -51,9 +53,15 @@ def t_test(
 
 
 def paired_t_test(
-    case: ArrayLike, reference: ArrayLike, inference: Inference = USUAL, *, null_value: float = 0
+    case: ArrayLike,
+    reference: ArrayLike,
+    *,
+    null_value: float = 0,
+    level: float = 0.95,
+    alternative: Alternative = "two_sided",
 ) -> TTest:
     """For samples whose values are paired by position."""
+    inference = Inference(level, alternative)
     x, y = as_samples(case, reference, null_value, paired=True)
     with np.errstate(over="ignore"):
         changes = _Sample(x - y, rounding(x, y))

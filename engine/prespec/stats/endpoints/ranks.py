@@ -17,10 +17,10 @@ from numpy.typing import ArrayLike
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats
-from prespec.stats.endpoints.estimates import Estimate, Inference
+from prespec.stats.endpoints.estimates import Alternative, Estimate, Inference
 from prespec.stats.endpoints.pairwise import ranked_sums
 from prespec.stats.endpoints.rank_laws import Exact, Normal, exact_rank_sum, exact_signed_rank
-from prespec.stats.endpoints.samples import USUAL, as_samples, rounding
+from prespec.stats.endpoints.samples import as_samples, rounding
 
 Method = Literal["auto", "exact", "normal"]
 Zeros = Literal["drop", "pratt"]
@@ -44,13 +44,15 @@ class RankTest:
 def rank_sum(
     case: ArrayLike,
     reference: ArrayLike,
-    inference: Inference = USUAL,
     *,
     method: Method = "auto",
     continuity: bool = True,
     null_value: float = 0,
+    level: float = 0.95,
+    alternative: Alternative = "two_sided",
 ) -> RankTest:
     """For independent samples. The estimate is the median of all differences between a case and a reference."""
+    inference = Inference(level, alternative)
     _check(method)
     x, y = map(np.sort, as_samples(case, reference, null_value, paired=False))
     m, n = len(x), len(y)
@@ -84,18 +86,20 @@ def rank_sum(
 def signed_rank(
     case: ArrayLike,
     reference: ArrayLike,
-    inference: Inference = USUAL,
     *,
     method: Method = "auto",
     continuity: bool = True,
     zeros: Zeros = "drop",
     null_value: float = 0,
+    level: float = 0.95,
+    alternative: Alternative = "two_sided",
 ) -> RankTest:
     """For samples paired by position. The estimate is the median of the Walsh averages of the differences.
 
     The test leaves out differences of zero before ranking or, as Pratt (1959) does, after. The estimate and its
     interval keep them, since leaving them out would push both away from zero.
     """
+    inference = Inference(level, alternative)
     _check(method)
     if zeros not in get_args(Zeros):
         raise UsageError("`zeros` must be `drop` or `pratt`")

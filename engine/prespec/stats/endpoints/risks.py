@@ -8,18 +8,25 @@ import numpy as np
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats
-from prespec.stats.endpoints.estimates import Estimate, Inference
+from prespec.stats.endpoints.estimates import Alternative, Estimate, Inference
 from prespec.stats.endpoints.fourfold import FourfoldTables, as_counts
-from prespec.stats.endpoints.samples import USUAL
 
 RiskInterval = Literal["wilson", "clopper_pearson"]
 DifferenceInterval = Literal["miettinen_nurminen", "newcombe", "sato"]
 
 
-def proportion(events: int, n: int, inference: Inference = USUAL, *, interval: RiskInterval = "wilson") -> Estimate:
+def proportion(
+    events: int,
+    n: int,
+    *,
+    interval: RiskInterval = "wilson",
+    level: float = 0.95,
+    alternative: Alternative = "two_sided",
+) -> Estimate:
     """A share, with Wilson's (1927) score interval, uncorrected, or the exact one of Clopper and Pearson (1934)."""
     from scipy.special import betainccinv, betaincinv
 
+    inference = Inference(level, alternative)
     as_counts("", [events], [n])
     if interval not in get_args(RiskInterval):
         raise UsageError("`interval` must be `wilson` or `clopper_pearson`")
@@ -42,10 +49,11 @@ def _wilson(events: float, n: float, z: float) -> tuple[float, float]:
 
 def risk_difference(
     tables: FourfoldTables,
-    inference: Inference = USUAL,
     *,
     interval: DifferenceInterval = "miettinen_nurminen",
     null_value: float = 0,
+    level: float = 0.95,
+    alternative: Alternative = "two_sided",
 ) -> Estimate:
     """Case minus reference, with Mantel-Haenszel weights over strata, and a test that it equals `null_value`.
 
@@ -53,6 +61,7 @@ def risk_difference(
     - `newcombe` (1998, method 10) combines Wilson's limits, for one table. Having no test, it takes that score test.
     - `sato` (1989) is a Wald interval and test, cut off at -1 and 1. For one table it is the plain Wald interval.
     """
+    inference = Inference(level, alternative)
     if interval not in get_args(DifferenceInterval):
         raise UsageError("`interval` must be `miettinen_nurminen`, `newcombe` or `sato`")
     if interval == "newcombe" and len(tables) > 1:

@@ -7,10 +7,8 @@ from numpy.typing import ArrayLike
 
 from prespec.errors import UsageError
 from prespec.stats.arguments import Floats, as_floats, check_length
-from prespec.stats.endpoints.estimates import Inference
 
 EPSILON = float(np.finfo(np.float64).eps)
-USUAL = Inference()
 
 
 def as_samples(case: ArrayLike, reference: ArrayLike, null_value: float, *, paired: bool) -> tuple[Floats, Floats]:
