@@ -13,7 +13,7 @@ from prespec.records.ledger import Ledger
 from prespec.records.locks import LockRecord, lock_files
 from prespec.records.witness import UnreachableError, witness_at
 from prespec.records.writer import Entry, Writer, known_ledger
-from prespec.spec.loading import Draft, PathLike, load
+from prespec.spec.loading import Draft, Frozen, PathLike, load
 
 
 class Lock(Part):
@@ -78,10 +78,10 @@ def lock(spec: PathLike) -> Lock:
 
 def digest_for(draft: Draft, ledger: Ledger) -> str:
     """That of the spec's lock, or of the one that it would get."""
-    return match.locked.lock if (match := equal_lock(draft, ledger)) else digest_of(_record(draft).to_bytes())
+    return match.locked.lock if (match := equal_lock(draft, ledger)) else digest_of(lock_record(draft).to_bytes())
 
 
-def _record(draft: Draft) -> LockRecord:
+def lock_record(draft: Frozen) -> LockRecord:
     inputs = {key: digest_of(copy) for key, copy in draft.inputs.items()}
     return LockRecord(spec=draft.plan.spec.model_dump(mode="json"), inputs=inputs)
 
@@ -98,7 +98,7 @@ def _new_lock(draft: Draft, ledger: Ledger) -> Entry | None:
     if equal_lock(draft, ledger):
         return None
     spec = draft.plan.spec
-    files = lock_files(_record(draft), draft.inputs)
+    files = lock_files(lock_record(draft), draft.inputs)
     digest = digest_of(files["lock.json"])
     if digest in ledger.locks:  # another checkout locked the very same: its event is this lock's too
         return Entry(ledger.locks[digest], files)

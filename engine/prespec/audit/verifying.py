@@ -10,6 +10,7 @@ The checklist:
 6. witness: it and this copy hold the same events.
 7. timestamps: each is a trusted authority's, for the digest that it names.
 8. replay: the data give the recorded result again.
+9. rehearsals, if any are attached: each matches its digest, and agrees with itself.
 """
 
 import os
@@ -29,6 +30,7 @@ from prespec.audit.replaying import claimed_files, replay
 from prespec.audit.stamping import Roots, against_roots
 from prespec.audit.standing import doubt
 from prespec.errors import ChangedError, UsageError, counted
+from prespec.records.attachments import Attachments
 from prespec.records.base import Part, short
 from prespec.records.events import Decided, Locked
 from prespec.records.history import project_at
@@ -100,7 +102,11 @@ def verify(
     verifier = _Verifier(Shelf.read(project_at(place)), progress)
     findings = verifier.checklist(consult=witness)
     findings["timestamps"] = against_roots(verifier.ledger, roots)  # 7
-    if not verifier.shelf.events.parsed and not any(finding.faults for finding in findings.values()):
+    attached = Attachments.read(verifier.project)
+    if attached.sound or attached.problems:  # 9
+        summary = f"{counted(len(attached.sound), 'rehearsal')}, as attached"
+        findings["rehearsals"] = Finding(summary, faults=attached.problems)
+    elif not verifier.shelf.events.parsed and not any(finding.faults for finding in findings.values()):
         raise UsageError(f"there is nothing to verify: `{verifier.project.root}` has no locks")
     only = f"sha256:{place.name}" if alone else None
     if place.is_file() and not any(finding.faults for finding in findings.values()):
@@ -197,6 +203,7 @@ class _Verifier:
         if not finding.faults and (absent := len(self.ledger.locks.keys() - self.frozen.keys())):
             finding.remarks.append(f"known only from another branch or the witness: {counted(absent, 'lock')}")
         finding.summary = f"{counted(len(self.frozen), 'lock')}, as frozen"
+        finding.found = bool(self.ledger.locks)
         return finding
 
     def _results(self) -> Finding:

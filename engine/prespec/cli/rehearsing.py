@@ -25,6 +25,11 @@ def _screen(done: "Rehearsal") -> None:
         say(Styled(title, bold=True))
         for sentence in sentences:
             say("  ", sentence)
+    if done.plan:
+        from prespec.records.attachments import place_of
+
+        say()
+        say(Styled("Attached", "green", bold=True), f" as {place_of(done)}. Commit it with the spec.")
 
 
 def _mishaps(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
@@ -50,6 +55,7 @@ def _mishaps(context: click.Context, option: click.Parameter, given: tuple[str, 
 @data_option
 @click.option("--jobs", metavar="N", type=int, help="How many processes. By default one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Send the work to this dask.distributed cluster.")
+@click.option("--attach", is_flag=True, help="Keep the result under locks/, for `review` and `report` to show.")
 @answering(_screen)
 def rehearse(spec: str, **options: Any) -> Any:
     """Find how often a spec gives each verdict, on simulated data."""

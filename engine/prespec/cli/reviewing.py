@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {
     **dict.fromkeys(("easier", "not prespecified"), "red"),
-    **dict.fromkeys(("unknown", "opening", "warning"), "yellow"),
+    **dict.fromkeys(("unknown", "opening", "warning", "stale"), "yellow"),
     "harder": "green",
 }
 

@@ -192,7 +192,7 @@ def verification(verification: "Verification") -> None:
     say()
     if verification.verified:
         found = ", ".join(name.replace("_", " ") for name, held in verification.evidence.items() if held)
-        say(Styled("Verified.", "green", bold=True), f" Evidence found: {found}.")
+        say(Styled("Verified.", "green", bold=True), f" Evidence found: {found or 'none'}.")
     else:
         say(Styled("Not verified:", "red", bold=True), " something locked or recorded has changed.")
 

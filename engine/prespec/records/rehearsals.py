@@ -6,6 +6,13 @@ from prespec.records.base import Part, Record, Sha256
 
 POWER = 0.8
 """The share of PASS for which the smallest effect and size are found."""
+MISHAPS = {
+    "missing": "{:.0%} of values missing",
+    "dropout": "{:.0%} drop out",
+    "lost_coverage": "{:.0%} of features lost",
+    "stray_label": "{:.0f} with a stray label",
+}
+"""Each in words, given its severity."""
 
 
 class Binding(Part):
@@ -30,6 +37,10 @@ class Scenario(Part):
     binding: tuple[Binding, ...] = Field(description="What stood in the way of PASS, commonest first.")
     secondary: dict[str, float] = Field(description="The share in which each secondary claim was reached and held.")
 
+    @property
+    def shares(self) -> dict[str, float]:
+        return {"pass": self.passed, "fail": self.fail, "inconclusive": self.inconclusive}
+
 
 class Point(Part):
     effect: float = Field(description="The effect.")
@@ -44,6 +55,9 @@ class Rehearsal(Record):
 
     name: str = Field(description="The spec's name.")
     lock: Sha256 = Field(description="The digest of the spec that was rehearsed: that of its lock, made or not.")
+    plan: Sha256 | None = Field(
+        None, description="Once attached, the digest that the spec would have without `amends` and `post_hoc`."
+    )
     analysis: str = Field(description="The analysis in which the effect was planted.")
     scale: str = Field(description="What an effect means.")
     no_effect: float = Field(description="The effect that is none, such as 0, or 1 for a ratio.")
@@ -59,3 +73,12 @@ class Rehearsal(Record):
     smallest_effect: Point | None = Field(description="Where PASS reaches 80%, if the effects tried bracket that.")
     smallest_size: Point | None = Field(description="Likewise among the sizes tried.")
     versions: dict[str, str] = Field(description="The platform, and the versions of Python and the libraries.")
+
+    @property
+    def curve(self) -> list[Scenario]:
+        """The scenarios at the planned size in which nothing went wrong."""
+        return [each for each in self.scenarios if each.size == self.size and not each.mishap]
+
+    def scenario_at(self, point: Point | None) -> Scenario | None:
+        found = (each for each in self.curve if point and (each.effect, each.passed) == (point.effect, point.share))
+        return next(found, None)

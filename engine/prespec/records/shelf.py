@@ -20,6 +20,8 @@ from prespec.records.project import Project, home_of
 HEX = re.compile(r"[0-9a-f]{64}")
 COPIES = "copies"
 """The folder for events learned from the witness or another branch, whose lock or result is not here."""
+REHEARSALS = "rehearsals"
+"""The folder of attached rehearsals. Only `verify` minds damage there, since no run rests on them."""
 _NOT_RECORDS = {".DS_Store", "Thumbs.db", "desktop.ini", ".directory", ".gitkeep"}
 _HOUSEKEEPING = {".gitattributes", ".gitignore", ".local", "README.md"}
 RESTORE = "restore `locks/` from git or from a backup; `prespec verify` lists all that is wrong"
@@ -61,7 +63,8 @@ def _only_litter(folder: Path) -> bool:
 
 def is_record(path: str) -> bool:
     """Whether a path from the project's root is one that only prespec writes, and that must never change."""
-    return bool(re.fullmatch(rf"locks/(events|{COPIES}|runs|{HEX.pattern})/(.*/)?({HEX.pattern}|\w+\.json)", path))
+    folders = f"events|{COPIES}|{REHEARSALS}|runs|{HEX.pattern}"
+    return bool(re.fullmatch(rf"locks/({folders})/(.*/)?({HEX.pattern}|\w+\.json)", path))
 
 
 def read_record(path: Path, digest: str, name: str) -> bytes:
@@ -143,7 +146,7 @@ class Shelf:
                     self._read_home(f"runs/{run}", "verdict")
             elif HEX.fullmatch(name):
                 self._read_home(name, "lock")
-            elif name not in _HOUSEKEEPING:
+            elif name not in (*_HOUSEKEEPING, REHEARSALS):
                 self.problems.append(f"locks/{name} was added: it is no part of the records")
         for child, parent in self.events.lacking_parents():
             if parent not in self._damaged:

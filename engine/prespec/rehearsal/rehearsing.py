@@ -12,6 +12,7 @@ from prespec.errors import UsageError
 from prespec.records.rehearsals import POWER, Rehearsal, Scenario
 from prespec.records.writer import known_ledger
 from prespec.rehearsal import summarising
+from prespec.rehearsal.attaching import attached, check_attachable
 from prespec.rehearsal.grids import grid
 from prespec.rehearsal.mishaps import USUAL, check_mishap, obstacle
 from prespec.rehearsal.replicates import Job
@@ -33,12 +34,14 @@ def rehearse(
     data: Given | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    attach: bool = False,
     progress: Progress = quiet,
 ) -> Rehearsal:
     """Simulate datasets, and send each through the gates, analyses and decision of a real run. Reads no sealed data.
 
     With `effects`, just those are tried, each also at any `sizes` and `mishaps` given. Without, the spec's `rehearsal`
     block says what to try, and what it leaves open is chosen. `data` gives design tables, pilots or blind clones.
+    `attach` keeps the answer under `locks/`, for `review` and `report` to show.
     """
     asked, sizes = [float(each) for each in _listed(effects)], list(_listed(sizes))
     if not 1 <= replicates <= MAX_REPLICATES:
@@ -49,6 +52,8 @@ def rehearse(
     plan, ledger = draft.plan, known_ledger(draft.project)
     if (decision := plan.spec.decision) is None:
         raise UsageError("a spec needs a `decision` to be rehearsed", "add `decision` with a `pass_if` list")
+    if attach:
+        check_attachable(draft)
     tables, digests = layout_tables(draft, ledger, data or {})
     job, assumed = Job(plan, tables), plan.spec.rehearsal or Assumptions()
     stage = job.stage()
@@ -83,7 +88,7 @@ def rehearse(
 
     scenarios = (*curve, *resized, *spoilt)
     by_size = (summarising.smallest_size([*curve, *resized], effect, replicates) for effect in varied)
-    return Rehearsal(
+    done = Rehearsal(
         name=plan.spec.name,
         lock=digest_for(draft, ledger),
         analysis=main.primary,
@@ -102,6 +107,7 @@ def rehearse(
         smallest_size=next(filter(None, by_size), None),
         versions=versions(plan.spec),
     )
+    return attached(draft, done) if attach else done
 
 
 def _listed(given: float | Iterable[float]) -> Iterable[Any]:

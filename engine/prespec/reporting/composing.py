@@ -8,7 +8,7 @@ from prespec.audit.replaying import Replay
 from prespec.errors import counted, joined
 from prespec.records.base import short
 from prespec.records.results import REASONS, Result, figure
-from prespec.reporting import findings, provenance
+from prespec.reporting import findings, provenance, rehearsals
 from prespec.reporting.content import Block, Chapter, Commands, Gallery, Grid, Heading, Mark, Page, Tone
 from prespec.reporting.criteria import sentence
 from prespec.reporting.subject import Subject
@@ -32,6 +32,7 @@ _TONES: dict[str, Tone] = {"PASS": "yes", "FAIL": "no", "INCONCLUSIVE": "open"}
 def compose(subject: Subject, again: Replay | None, layouts: Mapping[str, "Table"]) -> Page:
     plan, run, warning = subject.frozen.plan, subject.run, subject.not_prespecified
     chapters: dict[str, Iterable[Block]] = {}
+    rehearsal = rehearsals.chapter(subject.rehearsals)
     if run:
         result = run.result
         assert result.verdict is not None
@@ -40,10 +41,11 @@ def compose(subject: Subject, again: Replay | None, layouts: Mapping[str, "Table
         chapters["Rows, from read to analysed"] = provenance.flow(plan, run.recipe)
         chapters["History"] = provenance.history(subject)
         chapters["The plan, as locked"] = _plan(plan)
+        chapters["Rehearsal"] = rehearsal
     else:
         title, reason = _UNDECIDED[subject.state]
         state = Mark(title, "open")
-        chapters |= {"The plan": _plan(plan, layouts), "History": provenance.history(subject)}
+        chapters |= {"The plan": _plan(plan, layouts), "Rehearsal": rehearsal, "History": provenance.history(subject)}
     chapters["Verification"] = provenance.verification(subject, again)
     chapters["Frozen panels"] = _panels(plan)
     standing = " ".join(_standing(subject, prespecified=not warning))

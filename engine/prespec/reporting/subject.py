@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from prespec.audit.data import Given, check_names
 from prespec.audit.matching import find_lock
 from prespec.audit.progress import Progress
+from prespec.audit.rehearsed import Rehearsed, known_as, names_of, rehearsed
 from prespec.audit.replaying import claimed_files, replay
 from prespec.audit.standing import doubt, not_prespecified_because
 from prespec.audit.verifying import Verification, verify
 from prespec.errors import ChangedError, RefusedError, UsageError
+from prespec.records.attachments import Attachments
 from prespec.records.ledger import Ledger
 from prespec.records.locks import digest_of_folder, open_lock
 from prespec.records.project import Project
@@ -54,6 +56,12 @@ class Subject:
         """The digests by which its sealed data are known."""
         pins = {dataset.sha256 for dataset in self.frozen.plan.spec.sealed.values() if dataset.sha256}
         return pins.union(*(claim.data.values() for claim in self.ledger.claims[self.lock or ""].values()))
+
+    @property
+    def rehearsals(self) -> Rehearsed:
+        if self.state == "detached" or not (attached := Attachments.read(self.project).sound):
+            return Rehearsed({}, {})
+        return rehearsed(attached, known_as(self.project, self.frozen, self.lock), names_of(self.frozen, self.ledger))
 
     @property
     def not_prespecified(self) -> str | None:

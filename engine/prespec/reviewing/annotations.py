@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prespec.reviewing.findings import Review
-from prespec.reviewing.outline import footer, headline, inert
+from prespec.reviewing.outline import chances, footer, headline, inert
 
 _TITLES = {"easier": "Easier to PASS", "unknown": "May be easier to PASS", "harder": "Harder to PASS"}
 
@@ -29,6 +29,10 @@ def _commands(review: Review) -> Iterator[str]:
             level = "warning" if change.direction in ("easier", "unknown") else "notice"
             title = _TITLES.get(change.direction, "Changed") + against
             yield _command(level, title, spec.file, change.line, change.sentence)
+        if spec.rehearsal:
+            lines = [line for item in chances(spec.rehearsal) for line in (item.text, *item.notes)]
+            level, title = ("warning", "Stale rehearsal") if spec.rehearsal.stale else ("notice", "Rehearsal")
+            yield _command(level, title, spec.file, None, *lines)
         for warning in spec.warnings:
             yield _command("warning", warning.code, spec.file, warning.line, warning.message)
 

@@ -41,11 +41,43 @@ class Neighbour(Part):
     state: str
 
 
+class Chance(Part):
+    share: float
+    """Of PASS, in the least kind of the rehearsals."""
+    low: float
+    high: float
+    replicates: int
+    kindest: float
+    analysis: str
+    scale: str
+    effect: float
+    size: int
+
+
+class Chances(Part):
+    rehearsals: int
+    false_pass: Chance | None
+    power: Chance | None
+
+
+class RehearsalReview(Part):
+    stale: bool
+    """Whether only other versions of the spec were rehearsed."""
+    before: Chances | None
+    """Of the base's version or, where that is the same plan or there is none, of the lock that it amends."""
+    after: Chances | None
+    comparable: bool
+    """Whether both powers are at one effect, on one scale."""
+    assumptions_changed: bool
+    other_versions: int
+    """How many more rehearsals are attached, of neither version."""
+
+
 class SpecReview(Part):
     file: str
     name: str | None = None
     change: Literal["new", "edited", "removed", "locked", "unmatched"]
-    """`locked` where only the spec's lock is new; `unmatched` for a new lock, made from `file`, that no file equals."""
+    """`locked` if only its lock or a rehearsal is new; `unmatched` for a new lock from `file` that no file equals."""
     moved_from: str | None = None
     state: str | None = None
     """`draft`, `changed` (since it was locked), `invalid`, `locked`, `claimed`, `retired`, or the verdict."""
@@ -60,6 +92,7 @@ class SpecReview(Part):
     against_nearest: LockDiff | None = None
     plan: tuple[Section, ...] = ()
     """In words, where there is no base version."""
+    rehearsal: RehearsalReview | None = None
     seen: tuple[Seen, ...] = ()
     prespecified: bool | None = None
     """As far as can be told before the data arrive."""
@@ -71,7 +104,7 @@ class ProjectReview(Part):
     root: str
     verified: bool
     added: tuple[str, ...]
-    """The events that are new, in words."""
+    """The events and rehearsals that are new, in words."""
     remarks: tuple[str, ...]
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from prespec.errors import counted
 from prespec.records.base import short
-from prespec.reviewing.findings import Objection, ProjectReview, Review, SpecReview
+from prespec.reviewing.findings import Chance, Objection, ProjectReview, RehearsalReview, Review, SpecReview
 from prespec.spec.changes import OVERALL, Change
+from prespec.spec.rehearsal_wording import clipped, percent
 from prespec.syntax.direction import Direction
 
 NOTHING = "No spec or record changed."
@@ -23,6 +24,8 @@ WORST_FIRST = (
     "",
     "opening",
     "unknown",
+    "stale",
+    "rehearsed",
     "same data",
     "look",
     "warning",
@@ -76,6 +79,7 @@ def headline(review: Review) -> str:
         "Easier than another lock on the same data: {}.": nearest.count("easier"),
         "Locked, but in no file: {}.": sum(spec.change == "unmatched" for spec in review.specs),
         "Not prespecified: {}.": sum(spec.prespecified is False for spec in review.specs),
+        "Stale rehearsal: {}.": sum(spec.rehearsal.stale for spec in review.specs if spec.rehearsal),
         "New: {}.": sum(spec.change == "new" for spec in review.specs),
         "Removed: {}.": sum(spec.change == "removed" for spec in review.specs),
     }
@@ -122,6 +126,39 @@ def _neighbours(spec: SpecReview) -> Iterator[Item]:
             yield Item("note", f"{counted(len(rest), 'more difference')}, which `--json` lists")
 
 
+def chances(found: RehearsalReview) -> Iterator[Item]:
+    before, after = found.before, found.after
+    if after is None:
+        advice = "`prespec rehearse --attach` renews it."
+        yield Item("stale", f"The rehearsal is stale: it was of another version of this spec. {advice}")
+    sides = {" before": before, " now" * bool(before): after}
+    for title, key in (("False-pass rate", "false_pass"), ("Power", "power")):
+        told = [_chance(getattr(side, key), when) for when, side in sides.items() if side]
+        powers = [side.power for side in sides.values() if side and side.power] * (key == "power")
+        scales = dict.fromkeys(f"the {clipped(one.scale, 150)} (`{clipped(one.analysis, 50)}`)" for one in powers)
+        notes = [f"The effect is {'; now '.join(scales)}."] * bool(scales)
+        if len(powers) == 2 and not found.comparable:
+            notes.append("The two cannot be compared: they are not at the same effect on the same scale.")
+        if told:
+            yield Item("rehearsed", f"{title}: {'; '.join(told)}.", notes)
+    for when, side in sides.items():
+        if side and side.rehearsals > 1:
+            yield Item("rehearsed", f"Of {side.rehearsals:,} rehearsals of the spec{when}, the least kind is quoted.")
+    if found.assumptions_changed:
+        yield Item("rehearsed", "The simulation's assumptions changed too. `prespec report` lists them.")
+    if after and found.other_versions:
+        others = counted(found.other_versions, "stale rehearsal")
+        yield Item("rehearsed", f"Also attached: {others} of other versions, which `prespec report` lists.")
+
+
+def _chance(one: Chance | None, when: str) -> str:
+    if one is None:
+        return f"not tried{when}"
+    interval = f"{percent(one.low)} to {percent(one.high)} in {counted(one.replicates, 'replicate')}"
+    kindest = f"; the kindest gave {percent(one.kindest)}" * (one.kindest != one.share)
+    return f"{percent(one.share)}{when}, at effect {one.effect:.6g} and size {one.size:,} ({interval}{kindest})"
+
+
 def _spec(spec: SpecReview) -> Iterator[Item]:
     yield Item("", _standing(spec))
     against = spec.against_lock
@@ -133,6 +170,7 @@ def _spec(spec: SpecReview) -> Iterator[Item]:
     if against and against.changes != spec.changes:
         yield Item("", f"Against the lock {short(against.lock)}: {_sum(against.direction, against.changes)}")
         yield from (Item(change.direction, change.sentence) for change in against.changes)
+    yield from chances(spec.rehearsal) if spec.rehearsal else ()
     yield from _neighbours(spec)
     for section in spec.plan:
         folded = not section.title.startswith(("Decision", "Analysis"))

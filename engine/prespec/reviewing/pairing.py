@@ -57,7 +57,7 @@ class Pair:
     old: Version | None
     new: Version | None
     touched: bool = True
-    """False where nothing of the spec changed, but the ledger that it answers to did."""
+    """False where nothing of the spec changed, but its records did."""
 
 
 def changed_specs(projects: Projects) -> Iterator[Pair]:
@@ -77,13 +77,14 @@ def changed_specs(projects: Projects) -> Iterator[Pair]:
         if (content := _read(branch.top / file)) is not None
         if is_spec(content) or file in olds or branch.renamed_from.get(file) in olds
     }
-    new_locks = {(root, e.name) for root in projects.roots for e in projects.added(root) if isinstance(e, Locked)}
+    recorded = {(root, e.name) for root in projects.roots for e in projects.added(root) if isinstance(e, Locked)}
+    recorded |= {(root, done.name) for root in projects.roots for done in projects.attached(root)}
     for file in sorted(news.keys() - branch.changed):
         same, path = news.pop(file), branch.top / file
         project, former = Project.at(path), projects.former(path)[0]
         touched = any(branch.touches(path.parent / written) for written in same.inputs)
         estranged = project != former and bool(projects.ledger(former.root).locks)
-        if touched or estranged or (project.root, same.name) in new_locks:
+        if touched or estranged or (project.root, same.name) in recorded:
             yield Pair(same, same, touched)
     yield from _paired(olds, news, branch.renamed_from)
 

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from prespec.audit.verifying import VerificationError, verify
 from prespec.errors import ChangedError, UsageError, counted
+from prespec.records.attachments import Attachments
 from prespec.records.base import bare, short
 from prespec.records.events import Decided, Event, Locked
 from prespec.records.git import Git, GitError
 from prespec.records.history import committed_records, digest_named
 from prespec.records.ledger import Ledger
 from prespec.records.project import Project
-from prespec.records.shelf import COPIES, Events, Shelf, is_record
+from prespec.records.rehearsals import Rehearsal
+from prespec.records.shelf import COPIES, REHEARSALS, Events, Shelf, is_record
 from prespec.records.writer import known_ledger
 from prespec.reviewing.branch import Branch
 from prespec.reviewing.findings import Objection, ProjectReview
@@ -28,6 +30,7 @@ class Projects:
     def __init__(self, branch: Branch) -> None:
         self.branch = branch
         self._ledgers: dict[Path, Ledger] = {}
+        self._rehearsals: dict[Path, dict[str, Rehearsal]] = {}
         self._before = _records(branch.top, branch.before)
         now = _records(branch.top, (file for file in branch.now if "locks/" in file and (branch.top / file).exists()))
         self._now = now
@@ -52,9 +55,22 @@ class Projects:
         root = next((folder for folder in spec.parents if folder in self._before), self.branch.top)
         return Project(self._moved.get(root, root)), Project(root).relative(spec)
 
-    def added(self, root: Path) -> list[Event]:
+    def rehearsals(self, root: Path) -> dict[str, Rehearsal]:
+        """The sound ones. `examine` tells of the others."""
+        if root not in self._rehearsals:
+            self._rehearsals[root] = Attachments.read(Project(root)).sound
+        return self._rehearsals[root]
+
+    def _new(self, root: Path) -> set[str]:
         olds = [records for old, records in self._before.items() if self._moved[old] == root]
-        new = set(map(digest_named, self._now.get(root, ()))).difference(*(map(digest_named, old) for old in olds))
+        return set(map(digest_named, self._now.get(root, ()))).difference(*(map(digest_named, old) for old in olds))
+
+    def attached(self, root: Path) -> list[Rehearsal]:
+        new = self._new(root)
+        return [done for digest, done in self.rehearsals(root).items() if digest in new]
+
+    def added(self, root: Path) -> list[Event]:
+        new = self._new(root)
         return [event for digest, event in self.ledger(root).events.items() if digest in new]
 
     def examine(self, root: Path) -> tuple[ProjectReview, list[Objection]]:
@@ -75,7 +91,7 @@ class Projects:
                 for fault in checked.faults
                 if told.isdisjoint(fault.replace(":", " ").split())
             ]
-        added = tuple(map(_in_words, self.added(root)))
+        added = (*map(_in_words, self.added(root)), *(f"a rehearsal of `{done.name}`" for done in self.attached(root)))
         name = self.branch.name(root)
         return ProjectReview(root=name, verified=not objections, added=added, remarks=tuple(remarks)), objections
 
@@ -125,8 +141,8 @@ def _records(top: Path, files: Iterable[str]) -> dict[Path, dict[str, str]]:
 
 
 def _home(root: Path, records: Collection[str], now: dict[Path, dict[str, str]]) -> Path:
-    """A project that has no records left in its place has moved to wherever most of its events are."""
-    events = {record for record in records if "/events/" in record}
+    """A project that has no records left in its place has moved to wherever most of its events and rehearsals are."""
+    events = {record for record in records if "/events/" in record or f"/{REHEARSALS}/" in record}
     shared = {other: len(events & now[other].keys()) for other in sorted(now)}
     return root if root in now or not any(shared.values()) else max(shared, key=shared.__getitem__)
 
@@ -134,7 +150,7 @@ def _home(root: Path, records: Collection[str], now: dict[Path, dict[str, str]])
 def _owner(record: str) -> str:
     """The folder of a lock or a verdict, or the file of any other event."""
     parts = record.split("/")
-    return "/".join(parts[: 3 if parts[1] in ("runs", "events", COPIES) else 2])
+    return "/".join(parts[: 3 if parts[1] in ("runs", "events", COPIES, REHEARSALS) else 2])
 
 
 def _names_of(record: str) -> tuple[str, ...]:

@@ -8,13 +8,15 @@ from prespec.audit.guarding import sealed_files, unopened_inputs
 from prespec.audit.locking import check_amendment
 from prespec.audit.matching import amendment_lines, changed_since, current_locks, equal_lock, frozen_in
 from prespec.audit.open_gates import refuse_doomed
+from prespec.audit.rehearsed import known_as, names_of, rehearsed
 from prespec.errors import ChangedError, DataError, Diagnostic, PrespecError, SpecError
 from prespec.records.base import digest_of, short
 from prespec.records.events import Locked
 from prespec.records.ledger import Ledger
 from prespec.records.project import Project
+from prespec.reviewing.chances import compared
 from prespec.reviewing.exposure import Exposure
-from prespec.reviewing.findings import LockDiff, Objection, SpecReview
+from prespec.reviewing.findings import LockDiff, Objection, RehearsalReview, SpecReview
 from prespec.reviewing.pairing import Pair, Version
 from prespec.reviewing.projects import Projects
 from prespec.spec.changes import changes, overall
@@ -76,6 +78,7 @@ def review_spec(pair: Pair, projects: Projects) -> Reviewed:
             "against_lock": against,
             "plan": () if old else tuple(plan_in_words(draft.plan)),
             "warnings": draft.warnings,
+            "rehearsal": _rehearsal(projects, draft.project, draft, lock, old, against),
         }
     )
     return _exposed(found, Exposure(projects, draft.project.root, draft, sealed_files(draft), lock)), objections
@@ -109,7 +112,8 @@ def unmatched_locks(root: Path, projects: Projects, reviewed: list[Reviewed]) ->
                     )
                 against = _against(project, locked.amends, frozen)
                 plan = () if against else tuple(plan_in_words(frozen.plan))
-                found = found.model_copy(update={"against_lock": against, "plan": plan})
+                rehearsal = _rehearsal(projects, project, frozen, lock, None, against)
+                found = found.model_copy(update={"against_lock": against, "plan": plan, "rehearsal": rehearsal})
                 found = _exposed(found, Exposure(projects, root, frozen, locked.sealed, lock))
         yield found, objections
 
@@ -119,6 +123,28 @@ def _against(project: Project, lock: str | None, new: Frozen) -> LockDiff | None
         return None
     since = changes(old, new)
     return LockDiff(lock=lock, direction=overall(since), changes=tuple(since))
+
+
+def _rehearsal(
+    projects: Projects, project: Project, new: Frozen, lock: str | None, old: Frozen | None, against: LockDiff | None
+) -> RehearsalReview | None:
+    if not (attached := projects.rehearsals(project.root)):
+        return None
+    with suppress(ChangedError):  # a damaged lock, which is an objection of its own
+        ledger, digests = projects.ledger(project.root), known_as(project, new, lock)
+        versions = [(old, _lock_of(old, project, ledger))] if old else []
+        if against and (amended := frozen_in(project, against.lock)):
+            versions.append((amended, against.lock))
+        earlier = (known_as(project, *version) for version in versions)
+        before = rehearsed(attached, next((known for known in earlier if known.isdisjoint(digests)), set()))
+        names = names_of(new, ledger).union(frozen.plan.spec.name for frozen, _ in versions)
+        return compared(before.current.values(), rehearsed(attached, digests, names))
+    return None
+
+
+def _lock_of(old: Frozen, project: Project, ledger: Ledger) -> str | None:
+    named = (lock for lock, locked in ledger.locks.items() if locked.name == old.plan.spec.name)
+    return next((lock for lock in named if (held := frozen_in(project, lock)) and not changed_parts(held, old)), None)
 
 
 def _exposed(found: SpecReview, exposure: Exposure) -> SpecReview:

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 
 from prespec.errors import counted, joined
-from prespec.records.rehearsals import POWER, Rehearsal, Scenario
+from prespec.records.rehearsals import MISHAPS, POWER, Binding, Rehearsal, Scenario
 from prespec.records.results import figure
 
-_MISHAPS = {
-    "missing": "{:.0%} of values missing",
-    "dropout": "{:.0%} drop out",
-    "lost_coverage": "{:.0%} of features lost",
-    "stray_label": "{:.0f} with a stray label",
-}
+
+def clipped(text: str, most: int = 400) -> str:
+    """A stored rehearsal's text may be a stranger's."""
+    return text if len(text) <= most else f"{text[:most]}..."
 
 
 def percent(share: float) -> str:
@@ -30,9 +28,31 @@ def table(done: Rehearsal) -> list[tuple[str, ...]]:
     return rows if any(each.mishap for each in done.scenarios) else [(*row[:2], *row[3:]) for row in rows]
 
 
+def binding(done: Rehearsal) -> Iterator[tuple[str, ...]]:
+    """Each gate and criterion that was ever in the way, in the scenario where it most often was so alone.
+
+    The scenarios that should not pass are the last resort.
+    """
+    null = done.false_pass.effect if done.false_pass else None
+    worst: dict[str, tuple[Scenario, Binding]] = {}
+    pairs = ((each, one) for each in done.scenarios for one in each.binding)
+    for each, one in sorted(pairs, key=lambda pair: (pair[0].effect == null, -pair[1].alone, -pair[1].share)):
+        worst.setdefault(_obstacle(one), (each, one))
+    for name, (each, one) in worst.items():
+        where = filter(None, [f"effect {each.effect:.6g}", f"size {each.size:,}", _mishap(each)])
+        yield name, ", ".join(where), percent(one.share), percent(one.alone)
+
+
+def _mishap(each: Scenario) -> str:
+    return MISHAPS[each.mishap].format(each.severity) if each.mishap else ""
+
+
+def _obstacle(one: Binding) -> str:
+    return f"{'gate ' * (one.kind == 'gate')}{one.name}"
+
+
 def _row(each: Scenario) -> tuple[str, ...]:
-    mishap = _MISHAPS[each.mishap].format(each.severity) if each.mishap else ""
-    binds = next((f"{'gate ' * (one.kind == 'gate')}{one.name}" for one in each.binding), "")
+    mishap, binds = _mishap(each), next(map(_obstacle, each.binding), "")
     interval = "{:.1f} to {:.1f}".format(*(100 * end for end in each.intervals["pass"]))
     shares = percent(each.passed), interval, percent(each.fail), percent(each.inconclusive)
     return f"{each.effect:.6g}", f"{each.size:,}", mishap, *shares, binds
