@@ -139,6 +139,19 @@ def test_review_calls_a_rehearsal_stale_until_renewed_and_amends_does_not_stale_
         assert f"{new.scenarios[1].passed:.1%} now" in out
 
 
+def test_many_kind_rehearsals_do_not_crowd_out_an_unkind_one(study):
+    branch(study)
+    done = attach(study)
+    for power in (0.875, 0.9375, 0.96875):
+        forge(study, done, claiming(0, power))
+    forge(study, done.model_copy(update={"replicates": 8}), claiming(0, 0.125))
+    attach(study, effects=[4], replicates=2)
+    assert "12.5%" in Read(study.spec).words
+    out = cli("review", study.root, "--base", "main").out
+    assert "Power: 12.5%" in out
+    assert "1 did not try that effect" in out
+
+
 def test_powers_at_different_effects_are_not_compared(study):
     attach(study)
     branch(study)
@@ -169,6 +182,20 @@ def test_a_report_draws_the_rehearsal_before_and_after_the_run_or_says_that_it_i
     study.run()
     words = Read(study.spec).words
     assert all(part in words for part in ("Power curve", "Sample size", "What binds", "Assumed", "false-pass rate"))
+
+
+@pytest.mark.parametrize("effects", [(0.8, 0.5), (1.25, 1e-90), (1e90, 0.5), (1.25, -1)])
+def test_a_ratio_gets_a_log_axis_and_its_margin(study, effects):
+    def change(document):
+        document["no_effect"], document["false_pass"]["effect"] = 1, effects[0]
+        for each, effect in zip(document["scenarios"], effects, strict=True):
+            each["effect"] = effect
+
+    file = forge(study, attach(study, replicates=2), change)
+    next(other for other in stored(study) if other != file).unlink()
+    page = Read(study.spec)
+    assert ">margin<" in page.figures[0]
+    assert ("logarithmic" in page.words) == (min(effects) > 0)
 
 
 def test_a_strangers_text_stays_text_and_is_bounded(study):

@@ -29,7 +29,8 @@ def _by_effect(done: Rehearsal) -> Picture:
         _logarithmic(axes, effects[0], effects[-1])
     for verdict, look in _VERDICTS.items():
         _trace(axes, effects, curve, verdict, look, verdict.upper())
-    caption = f"At the planned size, {done.size:,}. {_BARS}" + " The axis is logarithmic." * ratio
+    caption = f"The effect is the {clipped(done.scale)}, and the size is {done.size:,}. {_BARS}"
+    caption += " The axis is logarithmic." * ratio
     if (null := done.false_pass) and null.effect != done.no_effect:
         axes.axvline(null.effect, color=INK, lw=1, ls="--")
         axes.text(null.effect, 1, "margin", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
@@ -54,7 +55,7 @@ def _by_size(done: Rehearsal) -> Iterator[Picture]:
     axes.set_xlabel("Size")
     axes.locator_params(axis="x", integer=True, nbins=6)
     legend(axes)
-    caption = f"Size: {clipped(done.unit)}. {_BARS}" + " The table has the other effects." * (
+    caption = f"It counts {clipped(done.unit)}. {_BARS}" + " The table has the other effects." * (
         len(effects) > len(_SERIES)
     )
     yield picture(axes, "Sample size", caption, f"The share of PASS at sizes {sound[0].size:,} to {sound[-1].size:,}.")

@@ -1,6 +1,7 @@
 """The chapter on a spec's attached rehearsals. The least kind is always shown, and the chapter is bounded."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from prespec.audit.rehearsed import Rehearsed
 from prespec.errors import counted
@@ -26,6 +27,7 @@ def chapter(found: Rehearsed) -> Iterator[Block]:
     if several:
         yield f"{len(current):,} rehearsals of this plan are attached, and all count. The least kind come first."
         yield _listed("All rehearsals of this plan", current)
+        yield _spread(current.values())
     for digest, done in list(current.items())[:_MOST_IN_FULL]:
         if several:
             yield Heading(f"Rehearsal {short(digest)}")
@@ -58,6 +60,20 @@ def _listed(title: str, attached: Mapping[str, Rehearsal]) -> Grid:
     )
     header = ("Rehearsal", "Replicates", "False-pass rate", "Power")
     return Grid(title, header, rows[:_MOST_LINES], _left_out(len(rows) - _MOST_LINES, "rehearsal"))
+
+
+def _spread(rehearsals: Iterable[Rehearsal]) -> Grid:
+    """It covers those that are not shown in full."""
+    shares = defaultdict(list)
+    for done in rehearsals:
+        for each in done.curve:
+            shares[each.effect].append(each.passed)
+    rows = tuple(
+        (f"{effect:.6g}", f"{len(found):,}", percent(min(found)), percent(max(found)))
+        for effect, found in sorted(shares.items())
+    )
+    header, note = ("Effect", "Rehearsals", "Lowest", "Highest"), _left_out(len(rows) - _MOST_ROWS, "effect")
+    return Grid("PASS at the planned size, across them all", header, rows[:_MOST_ROWS], note, numeric=True)
 
 
 def _in_full(done: Rehearsal) -> Iterator[Block]:

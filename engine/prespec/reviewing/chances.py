@@ -77,6 +77,7 @@ def _least_kind(tried: Tried, kinder: int) -> Chance | None:
         high=high,
         replicates=done.replicates,
         kindest=ranked[-1][1].passed,
+        rehearsals=len(tried),
         analysis=done.analysis,
         scale=done.scale,
         effect=each.effect,

@@ -48,6 +48,8 @@ class Chance(Part):
     high: float
     replicates: int
     kindest: float
+    rehearsals: int
+    """How many tried it."""
     analysis: str
     scale: str
     effect: float

@@ -130,7 +130,7 @@ def chances(found: RehearsalReview) -> Iterator[Item]:
     before, after = found.before, found.after
     if after is None:
         advice = "`prespec rehearse --attach` renews it."
-        yield Item("stale", f"The rehearsal is stale: it was of another version of this spec. {advice}")
+        yield Item("stale", f"The rehearsal is stale, being of another version of this spec. {advice}")
     sides = {" before": before, " now" * bool(before): after}
     for title, key in (("False-pass rate", "false_pass"), ("Power", "power")):
         told = [_chance(getattr(side, key), when) for when, side in sides.items() if side]
@@ -143,7 +143,10 @@ def chances(found: RehearsalReview) -> Iterator[Item]:
             yield Item("rehearsed", f"{title}: {'; '.join(told)}.", notes)
     for when, side in sides.items():
         if side and side.rehearsals > 1:
-            yield Item("rehearsed", f"Of {side.rehearsals:,} rehearsals of the spec{when}, the least kind is quoted.")
+            apart = side.rehearsals - side.power.rehearsals if side.power else 0
+            notes = [f"{apart:,} did not try that effect for power. `prespec report` covers them all."] * (apart > 0)
+            text = f"Of {side.rehearsals:,} rehearsals of the spec{when}, the least kind is quoted."
+            yield Item("rehearsed", text, notes)
     if found.assumptions_changed:
         yield Item("rehearsed", "The simulation's assumptions changed too. `prespec report` lists them.")
     if after and found.other_versions:
