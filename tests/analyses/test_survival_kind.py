@@ -142,6 +142,7 @@ def test_a_factor_is_coded_against_its_first_declared_level(tmp_path, table):
         ({"strata": "stage", "covariates": "stage"}, "is a stratum"),
         ({"alternative": "less", "horizon": 9}, "survival_alternative: greater"),
         ({"columns": {"time": {"role": "outcome", "range": [None, 99]}}}, "allows negative times"),
+        ({"columns": {"time": {"role": "outcome", "centre": "mean"}}}, "makes times negative"),
         ({"times": [6, 6.0]}, "listed twice"),
         ({"horizon": 0}, "horizon"),
     ],

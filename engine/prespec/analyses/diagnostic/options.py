@@ -177,6 +177,8 @@ class Diagnostic(Endpoint):
                 "study's share of cases."
             )
         yield self.sides_in_words()
+        if self.threshold is not None and self.alternative != "two_sided":
+            yield "Each share and each likelihood ratio has only that limit too."
         yield _IF_MISSING[self.if_missing] + " Rows that lack the truth are left out and counted." * (
             self.if_missing != "drop"
         )

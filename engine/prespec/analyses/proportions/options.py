@@ -106,6 +106,8 @@ class Proportions(Comparison):
             yield f"The chi-square test is Pearson's, {correction}, and has no direction."
             if self.alternative == "two_sided":
                 yield f"Fisher's exact test {_FISHER[self.fisher_two_sided]}."
+            else:
+                yield "Fisher's exact test is one-sided."
         yield self.sides_in_words()
         method = "Wilson" if self.risk_interval == "wilson" else "Clopper-Pearson"
         yield f"Each arm's own risk is unadjusted, with a two-sided {percent(self.level)} {method} interval."

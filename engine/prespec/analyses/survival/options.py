@@ -106,8 +106,10 @@ class Survival(TwoArms):
                 scope.report("S103", f"`{name}` is a date, and a covariate needs numbers or labels", "covariates")
         for name in sorted(set(self.strata) & set(self.covariates)):
             scope.report("S301", f"`{name}` is a stratum, so it has no effect to fit", "covariates", help="keep one")
-        bounds = scope.datasets[self.dataset].declared[self.time].range
-        if bounds and (bounds[0] is None or bounds[0] < 0):
+        time = scope.datasets[self.dataset].declared[self.time]
+        if time.centre:
+            scope.report("S301", f"centring `{self.time}` makes times negative", "time", help="remove its `centre`")
+        if time.range and (time.range[0] is None or time.range[0] < 0):
             scope.report("S301", f"the `range` of `{self.time}` allows negative times", "time", help="start it at 0")
         if self.alternative != "two_sided" and (self.times or self.horizon) and not self.survival_alternative:
             message = "`alternative` is about the hazard, so the differences in survival need a side of their own"
@@ -142,6 +144,8 @@ class Survival(TwoArms):
             f"tests. Its hazard ratio is {self.case} over {self.reference}."
         )
         yield f"Those tests and {percent(self.level)} intervals are {_SIDES[self.alternative].format('hazard')}."
+        if self.alternative != "two_sided":
+            yield "The score test of all the coefficients has no direction."
         times = f" and survival at {joined(map(spelt, self.times))}" * bool(self.times)
         yield (
             f"Each arm's median{times} {'come' if times else 'comes'} from its Kaplan-Meier curve, which ignores "
@@ -149,7 +153,7 @@ class Survival(TwoArms):
             "from Greenwood's variance."
         )
         if self.horizon:
-            yield f"The restricted mean is the area under that curve up to {spelt(self.horizon)}."
+            yield f"The restricted mean, with two-sided limits, is that curve's area up to {spelt(self.horizon)}."
         if self.survival_alternative:
             yield (
                 f"Differences are {self.case} minus {self.reference}, with normal tests and intervals that are "
