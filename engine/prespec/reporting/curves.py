@@ -27,6 +27,8 @@ def _by_effect(done: Rehearsal) -> Picture:
     ratio = done.no_effect == 1 and effects[0] > 1e-100
     if ratio:
         _logarithmic(axes, effects[0], effects[-1])
+    else:
+        axes.locator_params(axis="x", nbins=6)
     for verdict, look in _VERDICTS.items():
         _trace(axes, effects, curve, verdict, look, verdict.upper())
     caption = f"The effect is the {clipped(done.scale)}, and the size is {done.size:,}. {_BARS}"
