@@ -42,7 +42,7 @@ def judge_gates(plan: Plan, prepared: Mapping[str, Prepared], *, blind_only: boo
     results, views = {}, {name: dataset.view for name, dataset in prepared.items()}
     for name, gate in plan.gates.items():
         view = gate.view(views)
-        if plan.blind(gate):
+        if name in plan.blind_gates:
             results[name] = gate.judge(view, plan.panels)
         elif not blind_only:
             results[name] = GateResult(passed=gate.judge(view, plan.panels).passed)

@@ -4,16 +4,19 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import click
 
-from prespec.audit.progress import Progress
+from prespec.audit.progress import Advance, Progress
 
 QUIET_SECONDS = 1.0
 """Work that is over sooner shows no progress."""
+LINE_SECONDS = 10.0
+"""The least time between two lines that count progress."""
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -50,7 +53,7 @@ def _styled(cell: Cell) -> Styled:
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """Show the current step on standard error once the work proves long: a spinner at a terminal, else a line each."""
+    """Show the current step on standard error once the work proves long: live at a terminal, else in lines."""
     latest = "starting"
     show: Progress | None = None
 
@@ -62,14 +65,7 @@ def progress() -> Iterator[Progress]:
 
     def begin() -> None:
         nonlocal show
-        if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
-            spinner = stack.enter_context(Console(stderr=True).status(""))
-            show = lambda step: spinner.update(Text(step))  # noqa: E731
-        else:
-            show = lambda step: say(f"{step} ...", error=True)  # noqa: E731
+        show = _live(stack) if sys.stderr.isatty() else _lines()
         show(latest)
 
     timer = threading.Timer(QUIET_SECONDS, begin)
@@ -80,3 +76,39 @@ def progress() -> Iterator[Progress]:
         finally:
             timer.cancel()
             timer.join()
+
+
+def _lines() -> Progress:
+    due = 0.0
+
+    def show(step: str) -> None:
+        nonlocal due
+        if isinstance(step, Advance):
+            if time.monotonic() < due:
+                return
+            due = time.monotonic() + LINE_SECONDS
+        say(f"{step} ...", error=True)
+
+    return show
+
+
+def _live(stack: ExitStack) -> Progress:
+    """A spinner, with a bar for a step that is counted."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    words = (bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False))
+    counted = (*words, bars.BarColumn(), bars.TimeRemainingColumn())
+    display = bars.Progress(*words, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = stack.enter_context(display).add_task("", total=None)
+
+    def show(step: str) -> None:
+        display.columns = counted if isinstance(step, Advance) else words
+        if not isinstance(step, Advance):
+            display.update(task, description=step)
+        elif step.total != display.tasks[0].total or display.finished:
+            display.reset(task, description=step, completed=step.done, total=step.total)
+        else:
+            display.update(task, description=step, completed=step.done)
+
+    return show

@@ -4,12 +4,18 @@ Replicate r draws from streams keyed by the seed and r alone, in every scenario.
 result depends neither on how replicates are shared out nor on how often one is repeated after a lost worker.
 """
 
+import io
+import pickle
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
+from prespec.analyses.base import Analysis
+from prespec.analyses.plugins import FromPackage
+from prespec.analyses.registry import ANALYSES
 from prespec.audit.evaluating import evaluate, judge_gates, prepare_all, stream_key
 from prespec.gates.group_counts import GroupCounts
 from prespec.records.results import Result
@@ -76,6 +82,26 @@ class Job:
         for replicate in replicates:
             counts.update(_outcomes(evaluate(stage.plan, stage.tables(case, replicate), replicate=replicate).result))
         return counts
+
+    def packed(self) -> bytes:
+        """For a worker, which makes its own stages."""
+        _Packer(buffer := io.BytesIO()).dump((replace(self.plan), dict(self.given)))
+        return buffer.getvalue()
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> Self:
+        return cls(*pickle.loads(packed))
+
+
+class _Packer(pickle.Pickler):
+    """A plug-in's class is made when it is loaded, so pickle cannot find it by name. Its kind finds it."""
+
+    def reducer_override(self, value: Any) -> Any:
+        return (_blank, (value.kind,), value.__getstate__()) if isinstance(value, FromPackage) else NotImplemented
+
+
+def _blank(kind: str) -> Analysis:
+    return object.__new__(ANALYSES.model(kind))
 
 
 def _outcomes(result: Result) -> Iterator[tuple[str, str]]:

@@ -57,6 +57,10 @@ class Plan:
             gates |= {f"{name}.{own}": gate.with_files(self.files_of(name)) for own, gate in owned.items()}
         return gates
 
+    @cached_property
+    def blind_gates(self) -> frozenset[str]:
+        return frozenset(name for name, gate in self.gates.items() if self.blind(gate))
+
     def blind(self, gate: Gate) -> bool:
         """False if the gate could show missingness by treatment group, be it through a population or a copy."""
         dataset = self.datasets[gate.dataset]

@@ -5,6 +5,7 @@ It stands in for a DataFrame so that a run need not import pandas, and so that l
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class Coded:
         """For each row, where its label stands in `labels`, or -1."""
         position = {label: i for i, label in enumerate(labels)}
         # The last entry serves code -1.
-        return np.array([*(position.get(level, -1) for level in self.levels), -1], np.int32)[self.codes]
+        return np.array([*map(position.get, self.levels, repeat(-1)), -1], np.int32)[self.codes]
 
     def counts(self) -> dict[str, int]:
         """Rows per label, for the labels that occur."""
