@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint test-slow bench generated
+.PHONY: demo test lint test-slow bench calibration generated
 
 demo: $(VENV)/.product
 	$(BIN)/prespec demo
@@ -23,6 +23,10 @@ test-slow: $(VENV)/.tools
 bench: $(VENV)/.tools
 	$(BIN)/python -m compileall -q engine
 	$(BIN)/python benchmarks/run.py $(ONLY)
+
+# Prints the table of docs/calibration.md.
+calibration: $(VENV)/.tools
+	$(BIN)/python benchmarks/calibration.py
 
 # Rewrites schemas/ and docs/spec.md from the models.
 generated: $(VENV)/.product

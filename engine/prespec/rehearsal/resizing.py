@@ -41,7 +41,7 @@ class Units:
     def words(self) -> str:
         equal = len(set(map(len, self.by_arm))) == 1
         where = "" if len(self.by_arm) == 1 else " in each arm" if equal else " in the smallest arm"
-        return (f"levels of {self.column}" if self.column else "rows") + where
+        return (f"units ({self.column})" if self.column else "rows") + where
 
     @property
     def resizable(self) -> bool:

@@ -106,7 +106,7 @@ class Simulator:
 
     def _planters(self, names: list[str], setting: Setting) -> tuple[dict[str, Planter], list[str]]:
         """The primary's first. An analysis whose outcomes are already planted only reads them."""
-        planters, leading = {}, list[str]()
+        planters, leading = dict[str, Planter](), list[str]()
         for name in names:
             analysis, told, wanted = (
                 self.plan.spec.analyses[name],
@@ -123,7 +123,11 @@ class Simulator:
                 if wanted:
                     raise
                 continue
-            if new := [one for one in planter.outcomes if self._source(one) not in map(self._source, leading)]:
+            if planters and not set(planter.outcomes) <= set(self.dataset.with_role("outcome")):
+                new = []  # it would redraw a covariate that the first has already used
+            else:
+                new = [one for one in planter.outcomes if self._source(one) not in map(self._source, leading)]
+            if new:
                 planters[name], leading = planter, [*leading, *new]
                 self.told += told
                 if name != self.primary:
