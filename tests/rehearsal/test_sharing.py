@@ -194,6 +194,12 @@ def test_scheduler_that_does_not_answer_is_named(study, monkeypatch):
     assert (done.code, done.json["error"]["message"]) == (2, f"no scheduler answers at `{address}`")
 
 
+@pytest.mark.parametrize("address", ["", "127.0.0.1:port"])
+def test_malformed_address_is_refused(study, address):
+    with pytest.raises(UsageError, match="give the address"):
+        outcome(study, scheduler=address)
+
+
 def test_missing_extra_names_the_install_command(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     done = study.cli("rehearse", "--scheduler", "")

@@ -38,9 +38,12 @@ def connected(job: Job, address: str) -> Iterator["Cluster"]:
         log = logging.getLogger("distributed")
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL)
+        # A client that fails or is interrupted as it connects must be closed too, or it holds up Python's exit.
+        client = Client.__new__(Client)
+        stack.callback(client.__del__)  # `close`, unless it failed before there was anything to close
         try:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-                client = stack.enter_context(Client(address, timeout=ANSWER_SECONDS, set_as_default=False))
+                client.__init__(address, timeout=ANSWER_SECONDS, set_as_default=False)
         except (ValueError, TypeError, RuntimeError, ImportError) as error:
             raise UsageError(f"`{address}` cannot be used as a scheduler: {error}", help) from None
         except OSError:
