@@ -144,7 +144,7 @@ def spec_of(test: Test) -> dict[str, Any]:
     }
 
 
-def main(replicates: int = 4000) -> int:
+def main(replicates: int = 16_000) -> int:
     tests = [*TESTS, FAMILY]
     # If every test held its size exactly, this table would still fail once in a hundred.
     most = binom.isf(0.01 / len(tests), replicates, ALPHA) / replicates

@@ -9,7 +9,7 @@ planter only draws outcomes: the gates, the analysis and the decision are those 
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +19,7 @@ from prespec.gates.base import Panels
 from prespec.records.results import figure
 from prespec.syntax.nodes import Reference
 from prespec.tables.declarations import Dataset
-from prespec.tables.table import Table, Values
+from prespec.tables.table import Numbers, Table, Values
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Setting:
     assumed: Assumptions
     read: tuple[Reference, ...]
     """What the decision reads of this analysis, `pass_if` first."""
+    column: Callable[[str, Table], Numbers]
+    """For these rows, a column such as `index.composite`, which another analysis of the dataset may have to compute."""
     told: list[str] = field(default_factory=list)
     """Each assumption that was made, as a sentence."""
 

@@ -80,7 +80,7 @@ def report_failure(error: BaseException, *, as_json: bool) -> int:
 
 
 def _explained(error: BaseException) -> tuple[int, str, str | None]:
-    resume = "nothing is lost: a run that was already claimed resumes when you give the same command again"
+    resume = "nothing is lost: give the same command again, and a run that was already claimed resumes"
     if isinstance(error, PrespecError):
         return error.exit_code, error.message, error.help
     if isinstance(error, click.UsageError):

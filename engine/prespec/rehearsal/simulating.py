@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prespec.analyses.assumptions import Assumptions
+from prespec.analyses.base import Inputs
+from prespec.analyses.chaining import values_of
 from prespec.analyses.planting import Needs, Planter, Setting
 from prespec.audit.evaluating import prepare_all
 from prespec.errors import DataError, UsageError
@@ -18,7 +20,7 @@ from prespec.rehearsal.targets import plantable, read_of
 from prespec.rehearsal.unpreparing import Files
 from prespec.spec.plan import Plan
 from prespec.tables.ordering import in_canonical_order
-from prespec.tables.table import Table, present
+from prespec.tables.table import Numbers, Table, present
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Simulator:
             name: blanked(rows.columns[name], np.ones(len(rows), bool)) for name in outcomes if name not in known
         }
         self.rows, self.subjects = Table({**rows.columns, **unknown}), numbered(rows, ids)
-        setting = Setting(self.rows, self.dataset, plan.panels, {}, self.assumed, (), self.told)
+        setting = Setting(self.rows, self.dataset, plan.panels, {}, self.assumed, (), self._column, self.told)
         self.planters, leading = self._planters(names, setting)
         taken = {self._source(name) for name in (*leading, *(known - set(outcomes)))}
         left = [name for name, column in self.dataset.declared.items() if not column.source and name not in taken]
@@ -74,6 +76,13 @@ class Simulator:
         if case.mishap and self.primary in self.planters:
             rows = spoilt(rows, self.dataset, self.subjects, case.mishap, case.severity, rng)
         return self.files.of(rows)
+
+    def _column(self, reference: str, rows: Table) -> Numbers:
+        plan, name = self.plan, reference.partition(".")[0]
+        inputs = Inputs(dict.fromkeys(plan.datasets, rows), plan.datasets, plan.panels, np.random.default_rng(0))
+        if analysis := plan.spec.analyses.get(name):
+            inputs = replace(inputs, earlier={name: (analysis, analysis.compute(inputs))})
+        return values_of(reference, inputs)
 
     def _needs(self, name: str) -> Needs:
         analysis = self.plan.spec.analyses[name]
