@@ -3,19 +3,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint test-slow bench calibration generated
+.PHONY: demo test test-install lint test-slow bench calibration generated
 
 demo: $(VENV)/.product
 	$(BIN)/prespec demo
 
 test: lint
 	$(BIN)/pytest -q -n auto
+	$(BIN)/python scripts/check_install.py wheel
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# `make test` checks the wheel. This also installs from the last commit, by a git URL.
+test-install: $(VENV)/pyvenv.cfg
+	$(BIN)/python scripts/check_install.py wheel git
 
 test-slow: $(VENV)/.tools
 	$(BIN)/pytest -q -n auto -m slow

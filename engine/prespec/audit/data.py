@@ -1,9 +1,10 @@
 """Fetch the data of an audit. Each file is read once, and the bytes that are hashed are the bytes that are parsed."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from prespec.audit.progress import Progress
 from prespec.errors import DataError, UsageError, suggestion
@@ -11,15 +12,20 @@ from prespec.records.base import digest_of
 from prespec.records.recipes import Source
 from prespec.spec.loading import Draft, Frozen, PathLike
 from prespec.spec.plan import Plan
+from prespec.tables.frames import frame_bytes
 from prespec.tables.freezing import thaw_dataset
 from prespec.tables.pins import check_pin
 from prespec.tables.unpacking import Reading
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from prespec.tables.table import Table
 
-Given = Mapping[str, PathLike]
-"""Files given in place of the paths in the spec, by dataset."""
+Given: TypeAlias = Mapping[str, "PathLike | pd.DataFrame"]
+"""Files or frames given in place of the paths in the spec, by dataset."""
+NOWHERE = Path(os.devnull)
+"""The path of data that came as a DataFrame."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,17 @@ def fetch(dataset: str, path: Path, shown: str) -> DataFile:
     return DataFile(path, shown, content, digest_of(content))
 
 
+def fetch_given(dataset: str, given: Given) -> DataFile:
+    if isinstance(source := given[dataset], str | os.PathLike):
+        return fetch(dataset, Path(source), os.fspath(source))
+    content = frame_bytes(source, dataset)
+    return DataFile(NOWHERE, f"the DataFrame for {dataset}", content, digest_of(content))
+
+
+def paths_of(given: Given) -> list[Path]:
+    return [Path(source) for source in given.values() if isinstance(source, str | os.PathLike)]
+
+
 def check_names(given: Given, datasets: Collection[str]) -> None:
     for name in given:
         if name not in datasets:
@@ -61,9 +78,7 @@ def fetch_files(draft: Draft, given: Given) -> dict[str, DataFile]:
     """The files given, and those of the sealed datasets that were not."""
     check_names(given, draft.plan.spec.datasets)
     return {
-        name: fetch(name, Path(given[name]), str(given[name]))
-        if name in given
-        else fetch(name, draft.files.locate(dataset.path), dataset.path)
+        name: fetch_given(name, given) if name in given else fetch(name, draft.files.locate(dataset.path), dataset.path)
         for name, dataset in sorted(draft.plan.spec.datasets.items())
         if dataset.sealed or name in given
     }
@@ -81,6 +96,7 @@ def parse(frozen: Frozen, files: Mapping[str, DataFile]) -> Data:
     for name, dataset in sorted(frozen.plan.spec.datasets.items()):
         if file := files.get(name):
             data.tables[name], reading = read_file(frozen.plan, name, file)
+            reading = {"format": "DataFrame"} if file.path == NOWHERE else reading
             data.sources[name] = Source(access=dataset.access, digest=file.digest, reading=reading)
         else:
             copy = frozen.inputs[f"datasets.{name}"]

@@ -1,21 +1,26 @@
 """Recognise a sealed dataset's file under any name: by its place, its pin, or its bytes, gzipped or not.
 
-A copy that was saved again has other bytes, and is not recognised.
+A copy that was saved again has other bytes, and is not recognised. A DataFrame is known by its outcomes' values.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from prespec.audit.data import NOWHERE, DataFile, fetch, read_file
 from prespec.errors import DataError, RefusedError
 from prespec.records.base import digest_of
 from prespec.records.events import SealedFile
 from prespec.records.ledger import Ledger
 from prespec.spec.files import same_file
 from prespec.spec.loading import Draft
+from prespec.tables.declarations import Dataset
 from prespec.tables.unpacking import GZIP, gunzip
+
+if TYPE_CHECKING:
+    from prespec.tables.table import Table
 
 
 def sealed_files(draft: Draft) -> dict[str, SealedFile]:
@@ -53,6 +58,37 @@ def sealed_by(draft: Draft, ledger: Ledger, path: Path, digest: str) -> Held | N
         if comparable and set(forms) & set(theirs := _forms(place)):
             return Held(name, theirs[0])
     return None
+
+
+def framed_from_sealed(draft: Draft, name: str, file: DataFile) -> Held | None:
+    """`pandas.read_csv` of the sealed file is the easiest way to open it by accident."""
+    plan, dataset = draft.plan, draft.plan.spec.datasets[name]
+    if file.path != NOWHERE or not dataset.sealed:
+        return None
+    with suppress(DataError):
+        sealed = fetch(name, draft.files.locate(dataset.path), dataset.path)
+        ours, theirs = (read_file(plan, name, each)[0] for each in (file, sealed))
+        if _same_outcomes(ours, theirs, dataset.as_read):
+            return Held(plan.spec.name, sealed.digest)
+    return None
+
+
+def _same_outcomes(one: "Table", other: "Table", dataset: Dataset) -> bool:
+    """In any row order, and but for the last digits, which CSV readers round otherwise."""
+    import numpy as np
+
+    from prespec.tables.ordering import in_canonical_order
+    from prespec.tables.table import Coded
+
+    if len(one) != len(other) or not (outcomes := dataset.with_role("outcome")):
+        return False
+    one, other = (in_canonical_order(table, dataset) for table in (one, other))
+    return all(
+        one.cells(name) == other.cells(name)
+        if isinstance(one.columns[name], Coded)
+        else np.allclose(one.numbers(name), other.numbers(name), rtol=1e-9, atol=0, equal_nan=True)
+        for name in (*outcomes, *dataset.with_role("treatment"))
+    )
 
 
 def _unpacked_size(path: Path) -> tuple[int | None, bool]:

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prespec.audit.matching import current_locks, equal_lock
 from prespec.audit.standing import doubt
 from prespec.errors import RefusedError, SpecError, UsageError
-from prespec.records.base import Part
+from prespec.records.base import Part, frame_of
 from prespec.records.checkout import Checkout
 from prespec.records.events import Locked
 from prespec.records.ledger import Ledger
@@ -15,6 +16,9 @@ from prespec.records.results import Reason, Verdict
 from prespec.records.writer import known_ledger
 from prespec.spec.finding import specs_under
 from prespec.spec.loading import PathLike, files_of, load_files
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Standing(Part):
@@ -35,6 +39,9 @@ class Standing(Part):
 class Status(Part):
     root: str
     specs: tuple[Standing, ...]
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame_of(map(dict, self.specs), Standing.model_fields)
 
 
 def status(path: PathLike = ".") -> Status:

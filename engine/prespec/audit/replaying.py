@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from prespec.audit.data import DataFile, Given, fetch, parse
+from prespec.audit.data import DataFile, Given, fetch, fetch_given, parse
 from prespec.audit.outputs import table_files, versions
 from prespec.audit.progress import Progress
 from prespec.errors import ChangedError, DataError, dotted
@@ -43,13 +43,14 @@ def claimed_files(run: StoredRun, frozen: Frozen, homes: Sequence[Path], given: 
     files = {}
     for name, dataset in frozen.plan.spec.sealed.items():
         claimed = run.recipe.data[name].digest
-        places = [(Path(given[name]), str(given[name]))] if name in given else []
-        places += [
+        places = [
             (home / dataset.path, dataset.path) for home in dict.fromkeys(homes) if (home / dataset.path).is_file()
         ]
-        places = places or [(homes[0] / dataset.path, dataset.path)]
+        if not places and name not in given:
+            places = [(homes[0] / dataset.path, dataset.path)]
         try:
-            found = [fetch(name, place, shown) for place, shown in places]
+            found = [fetch_given(name, given)] if name in given else []
+            found += [fetch(name, place, shown) for place, shown in places]
         except DataError as error:
             raise DataError(f"`{run.recipe.name}` cannot be replayed: {error.message}", error.help) from None
         if not (same := [file for file in found if file.digest == claimed]):

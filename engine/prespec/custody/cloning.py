@@ -18,7 +18,7 @@ from typing import get_args
 import numpy as np
 
 from prespec.audit.contacts import Contact, record_contact, with_witnessed
-from prespec.audit.data import DataFile, Given, check_names, fetch, read_file
+from prespec.audit.data import DataFile, Given, check_names, fetch, fetch_given, paths_of, read_file
 from prespec.audit.evaluating import prepare_all
 from prespec.audit.guarding import sealed_by
 from prespec.audit.matching import equal_lock
@@ -92,7 +92,7 @@ def clone(
     declaration, places = declaration_of(catalogue, dataset), clone_places(out, catalogue.files(dataset))
     handlings = plan_actions(plan, dataset, declaration, actions or {})
     ledger = with_witnessed(draft, known_ledger(draft.project))
-    check_destinations(draft, ledger, list(places.values()), recipe, map(Path, given.values()))
+    check_destinations(draft, ledger, list(places.values()), recipe, paths_of(given))
     if warned := keep == "all" and declaration.sealed:
         warn(f"{_opening(SHOWS_ALL)}. {INFLATED}.")
 
@@ -229,8 +229,7 @@ def _check_files(plan: Plan, dataset: str, given: Given) -> None:
 
 def _fetched(draft: Draft, name: str, given: Given) -> DataFile:
     dataset = draft.plan.spec.datasets[name]
-    path = Path(given[name]) if name in given else draft.files.locate(dataset.path)
-    file = fetch(name, path, str(given.get(name, dataset.path)))
+    file = fetch_given(name, given) if name in given else fetch(name, draft.files.locate(dataset.path), dataset.path)
     check_pin(file.content, file.digest, dataset.sha256, file.shown)
     return file
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -12,6 +13,7 @@ from prespec.shipped import shipped
 
 if TYPE_CHECKING:
     import jsonschema_rs
+    import pandas as pd
 
 FORMAT = 1
 
@@ -59,6 +61,17 @@ class Part(BaseModel):
     """A frozen piece of a record, or of a command's answer."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def _repr_html_(self) -> str:
+        from prespec.records.display import shown
+
+        return shown(self)
+
+
+def frame_of(rows: Iterable[Mapping[str, Any]], columns: Iterable[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(list(rows), columns=list(columns))
 
 
 class Record(Part):

@@ -1,8 +1,13 @@
 """The answer of a rehearsal: how often a spec gave each verdict on simulated data."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import ConfigDict, Field
 
-from prespec.records.base import Part, Record, Sha256
+from prespec.records.base import Part, Record, Sha256, frame_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 POWER = 0.8
 """The share of PASS for which the smallest effect and size are found."""
@@ -78,6 +83,20 @@ class Rehearsal(Record):
     def curve(self) -> list[Scenario]:
         """The scenarios at the planned size in which nothing went wrong."""
         return [each for each in self.scenarios if each.size == self.size and not each.mishap]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each scenario."""
+        columns = ("effect", "size", "mishap", "severity", "pass", "pass_low", "pass_high", "fail", "inconclusive")
+        ends = (dict(zip(("pass_low", "pass_high"), each.intervals["pass"], strict=True)) for each in self.scenarios)
+        return frame_of((each.model_dump() | end for each, end in zip(self.scenarios, ends, strict=True)), columns)
+
+    def _repr_html_(self) -> str:
+        from prespec.records.display import shown
+
+        points = ("false_pass", "power", "smallest_effect", "smallest_size", "assumptions")
+        rows = self.to_frame().astype(object).where(lambda cells: cells.notna(), None).to_dict("records")
+        opening = {"rehearsal of": self.name, "effect": self.scale, "size": self.unit, "replicates": self.replicates}
+        return shown(opening, rows, {name.replace("_", " "): getattr(self, name) for name in points})
 
     def scenario_at(self, point: Point | None) -> Scenario | None:
         found = (each for each in self.curve if point and (each.effect, each.passed) == (point.effect, point.share))

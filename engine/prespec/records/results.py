@@ -2,11 +2,14 @@
 
 import math
 import re
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
-from prespec.records.base import Part, Record, Sha256
+from prespec.records.base import Part, Record, Sha256, frame_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Verdict = Literal["PASS", "FAIL", "INCONCLUSIVE"]
 Reason = Literal["gate", "not_estimable", "undecided", "abandoned"]
@@ -134,6 +137,46 @@ class Result(Record):
     fail_criteria: tuple[Criterion, ...] = Field(description="The rules of `fail_if`.")
     secondary: dict[str, SecondaryClaim] = Field(description="The secondary claims, judged only after PASS.")
     history: History = Field(default_factory=History, description="What came before, and what else was locked.")
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each statistic. A field that it lacks, or that is undefined, is NaN."""
+        fields = list(Statistic.model_fields)
+        return frame_of(self._statistics(), ["analysis", "statistic", *fields]).astype(dict.fromkeys(fields, float))
+
+    def _statistics(self, *, headline: bool = False) -> list[dict[str, Any]]:
+        return [
+            {"analysis": name, "statistic": key, **statistic.model_dump()}
+            for name, analysis in self.analyses.items()
+            for key, statistic in analysis.statistics.items()
+            if key in analysis.headline or not headline
+        ]
+
+    def _repr_html_(self) -> str:
+        from prespec.records.display import shown
+
+        def judged(role: str, criteria: tuple[Criterion, ...]) -> list[dict[str, str]]:
+            return [
+                {"for": role, "rule": one.rule, "holds": figure(one.holds).replace("undefined", "unknown")}
+                | {"read": ", ".join(figure(value, one.rule) for value in one.values.values())}
+                | {"note": "within Monte Carlo error" * one.near_threshold}
+                for one in criteria
+            ]
+
+        standing = "prespecified" if self.prespecified else f"NOT PRESPECIFIED: {self.not_prespecified_because}"
+        failed = [f"{name}: {gate.summary or 'failed'}" for name, gate in self.gates.items() if not gate.passed]
+        verdict = ": ".join(filter(None, [self.verdict, self.reason and REASONS[self.reason]]))
+        claims = [row for name, claim in self.secondary.items() for row in judged(name, claim.criteria)]
+        return shown(
+            {
+                self.name: self.question or " ",
+                "verdict": verdict,
+                "standing": standing,
+                "gates": failed or "all passed",
+            },
+            [*judged("PASS", self.criteria), *judged("FAIL", self.fail_criteria), *claims],
+            [row | {"value": figure(row["value"])} for row in self._statistics(headline=True)],
+            [f"{name}: {note}" for name, analysis in self.analyses.items() for note in analysis.notes],
+        )
 
     @property
     def exit_code(self) -> int:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from prespec.audit.contacts import with_witnessed
-from prespec.audit.data import DataFile, Given, check_names, fetch
+from prespec.audit.data import DataFile, Given, check_names, fetch_given
 from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
 from prespec.audit.stand_ins import note_explored, noted_as_revealing
 from prespec.errors import AbsentColumnsError, RefusedError
@@ -29,7 +29,7 @@ def layout_tables(draft: Draft, ledger: Ledger, given: Given) -> tuple[dict[str,
     ledger = with_witnessed(draft, ledger) if given else ledger
     for key, frozen in unopened_inputs(draft, ledger):
         raise still_sealed(spec.path_of(key), frozen.holder)
-    files = {name: fetch(name, Path(path), str(path)) for name, path in sorted(given.items())}
+    files = {name: fetch_given(name, given) for name in sorted(given)}
     for file in files.values():
         if held := sealed_by(draft, ledger, file.path, file.digest):
             raise still_sealed(file.shown, held.holder)

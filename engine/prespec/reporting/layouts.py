@@ -1,11 +1,10 @@
 """The layout of the rows, for the figures of a plan that has not run. No sealed file is parsed."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prespec.analyses.drawing import design_columns
 from prespec.audit.contacts import with_witnessed
-from prespec.audit.data import DataFile, Given, check_names, fetch, read_file
+from prespec.audit.data import DataFile, Given, check_names, fetch_given, read_file
 from prespec.audit.guarding import sealed_by, unopened_inputs
 from prespec.errors import RefusedError, UsageError
 from prespec.reporting.subject import Subject, stay_sealed
@@ -68,7 +67,7 @@ def _stand_ins(subject: Subject, given: Given) -> dict[str, DataFile]:
         raise UsageError("a lock's folder takes no `--data` before its run", "give the spec's file instead")
     draft = subject.frozen if isinstance(subject.frozen, Draft) else load(subject.place)
     ledger = with_witnessed(draft, subject.ledger)
-    files = {name: fetch(name, Path(path), str(path)) for name, path in given.items()}
+    files = {name: fetch_given(name, given) for name in given}
     for file in files.values():
         if held := sealed_by(draft, ledger, file.path, file.digest):
             raise _sealed(file.shown, held.holder)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from prespec.audit.data import Given
+from prespec.audit.data import Given, paths_of
 from prespec.audit.exploring import exploration
 from prespec.audit.exporting import write_export
 from prespec.audit.progress import Progress, quiet
@@ -87,7 +87,7 @@ def _spare_inputs(subject: Subject, file: Path, given: Given) -> None:
     """Also those that are absent, as sealed data may be, and an earlier report that was frozen as a document."""
     spec, project = subject.frozen.plan.spec, subject.project
     written = [*(dataset.path for dataset in spec.datasets.values()), *map(spec.path_of, subject.frozen.inputs)]
-    taken = [subject.place, *map(Path, given.values()), *(subject.home / path for path in written)]
+    taken = [subject.place, *paths_of(given), *(subject.home / path for path in written)]
     taken += [project.root / data.path for locked in subject.ledger.locks.values() for data in locked.sealed.values()]
     if any(same_file(file, path) for path in taken):
         raise UsageError(f"`{file}` is the spec, its data or one of its frozen inputs", "choose another `--out`")

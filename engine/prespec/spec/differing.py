@@ -3,9 +3,10 @@
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prespec.errors import UsageError
-from prespec.records.base import Part, bare
+from prespec.records.base import Part, bare, frame_of
 from prespec.records.locks import digest_of_folder, open_lock
 from prespec.records.project import Project
 from prespec.records.shelf import HEX, entries
@@ -13,6 +14,9 @@ from prespec.spec.changes import Change, changes, overall
 from prespec.spec.loading import Frozen, PathLike, load, load_files, load_lock
 from prespec.spec.revisions import Revision
 from prespec.syntax.direction import Direction
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Diff(Part):
@@ -22,6 +26,9 @@ class Diff(Part):
     """Of all the changes together."""
     changes: tuple[Change, ...]
     """Worst first."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame_of(map(dict, self.changes), Change.model_fields)
 
 
 def diff(old: PathLike, new: PathLike) -> Diff:
