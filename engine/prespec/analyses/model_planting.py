@@ -40,6 +40,16 @@ def arms_of(formula: Formula, setting: Setting) -> np.ndarray:
     return levels_of(setting.table, treatments)
 
 
+def expected_of(formula: Formula, setting: Setting) -> Numbers:
+    """A pilot's mean in each arm, and at each visit where the model lets the effect vary and there are rows enough."""
+    treatments, designs = setting.dataset.with_role("treatment"), setting.dataset.with_role("design")
+    terms = [{variable.name for variable in term.variables} for term in formula.terms]
+    varying = {name for term in terms if term.intersection(treatments) for name in term}
+    cells = levels_of(setting.table, sorted(varying.intersection([*treatments, *designs])))
+    by = cells if len(cells) >= 3 * (cells.max() + 1) else arms_of(formula, setting)
+    return means_by(setting.table.numbers(formula.response.name), by)
+
+
 def noise_of(formula: Formula, setting: Setting, pilot: Pilot, modelled: Collection[str] = ()) -> Noise:
     """Rows of one `id` are correlated, unless the model has a term for it."""
     ids = {*modelled, *(one.name for one in formula.predictors)}.intersection(setting.dataset.with_role("id"))
@@ -59,11 +69,12 @@ class NormalPlanter(Planter):
         name, declared = formula.response.name, setting.dataset.declared
         self.outcomes, seen, arms = (name,), setting.table.numbers(name), arms_of(formula, setting)
         self.pattern = pattern(formula, setting, options if isinstance(options, Contrasted) else None)
-        pilot = Pilot(arms, seen * math.nan if modelled else seen - means_by(seen, arms))
+        pilot = Pilot(arms, seen * math.nan if modelled else seen - expected_of(formula, setting))
         self.groupings = Groupings(setting, pilot)
         self.sd = assume_sd(setting, name, usual_sd(declared[name]), math.sqrt(self.groupings.left_of(variance)))
         level = usual_mean(declared[name], self.sd)
-        self.mean = setting.assume(f"the mean of {name}", setting.assumed.baseline.get(name), level, mean_of(seen))
+        piloted = mean_of(seen[self.pattern.unmoved(setting)])
+        self.mean = setting.assume(f"the mean of {name}", setting.assumed.baseline.get(name), level, piloted)
         self.groupings.assume(f"units of {name}", self.sd)
         self.noise, self.correlation = noise_of(formula, setting, pilot, modelled), 0.0
         slopes = (one.name for one in formula.predictors if declared[one.name].numeric and not one.factor)

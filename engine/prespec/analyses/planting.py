@@ -8,8 +8,9 @@ planter only draws outcomes: the gates, the analysis and the decision are those 
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -69,13 +70,28 @@ class Setting:
     """For these rows, a column such as `index.composite`, which another analysis of the dataset may have to compute."""
     told: list[str] = field(default_factory=list)
     """Each assumption that was made, as a sentence."""
+    piloted: dict[str, float] = field(default_factory=dict)
+    """What the pilot showed, by its words. A layout of another size is handed these, as its rows are cut or copied."""
 
     def assume(self, words: str, stated: float | None, default: float, piloted: float = math.nan) -> float:
         """What the spec states, else what the pilot shows (NaN if nothing), else the default. The reader is told."""
+        piloted = self.piloted.setdefault(words, piloted)
         value, source = (piloted, "from the data given") if math.isfinite(piloted) else (default, "by default")
         value, source = (float(value), source) if stated is None else (stated, "as stated")
         self.told.append(f"{words[0].upper()}{words[1:]} is {figure(value)}, {source}.")
         return value
+
+    def in_turn(self, name: str, labels: Iterable[str]) -> list[str]:
+        """As visits come: as the block lists them, else as declared, else by the numbers in them, so 4 before 12."""
+        listed = self.assumed.crossed.get(name)
+        stated = listed if isinstance(listed, tuple) else self.dataset.declared[name].levels or ()
+        places = {label: at for at, label in enumerate(stated)}
+
+        def place(label: str) -> tuple[int, list[str | float]]:
+            parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", label)
+            return places.get(label, len(places)), [float(part) if at % 2 else part for at, part in enumerate(parts)]
+
+        return sorted(labels, key=place)
 
 
 class Planter(ABC):

@@ -14,7 +14,7 @@ from prespec.errors import UsageError, joined, suggestion
 from prespec.syntax.formula import Formula
 from prespec.tables.cells import number_text
 from prespec.tables.declarations import Dataset
-from prespec.tables.table import Coded, Numbers, Table
+from prespec.tables.table import Coded, Mask, Numbers, Table
 
 Score = Callable[[Table], Numbers]
 
@@ -28,7 +28,8 @@ def formula_needs(formula: Formula, dataset: Dataset, assumed: Assumptions, grou
     blocks = [name for name in factors if declared[name].role == "design" and not assumed.n]
     unit = next(iter([*groups, *blocks]), None)
     is_subject = assumed.n and assumed.crossed and unit in dataset.key
-    required = (name for name in (*factors, *groups) if declared[name].type != "boolean")
+    keyed = [one.name for one in formula.predictors if one.name in dataset.key]
+    required = (name for name in dict.fromkeys([*factors, *groups, *keyed]) if declared[name].type != "boolean")
     return Needs(group, (), unit, {}, tuple(name for name in required if not (is_subject and name == unit)))
 
 
@@ -44,6 +45,12 @@ class Pattern:
 
     def of(self, rows: Table) -> Numbers:
         return np.asarray(math.prod(score(rows) for score in self.scores.values()))
+
+    def unmoved(self, setting: Setting) -> Mask:
+        """The rows that give a pilot's baseline. A covariate's slope has no reference group, so there it is all."""
+        declared, rows = setting.dataset.declared, self.of(setting.table) == 0
+        grouped = any(declared[name].role != "covariate" or not declared[name].numeric for name in self.scores)
+        return rows if grouped and rows.any() else np.ones(len(rows), bool)
 
 
 def pattern(formula: Formula, setting: Setting, options: Contrasted | None = None) -> Pattern:
@@ -62,7 +69,7 @@ def pattern(formula: Formula, setting: Setting, options: Contrasted | None = Non
         raise UsageError("no term of the model is a treatment, or is read by a rule", "name one as `rehearsal.term`")
     target = targets.get(key)
     if target and target.at is not None:
-        return _of_contrast(target, factors, list(terms.values()), setting.table)
+        return _of_contrast(target, factors, list(terms.values()), setting)
     scores, parts, step = {}, [], 1.0
     for name in (target.columns or ()) if target else terms[key]:
         if name not in factors:
@@ -80,7 +87,7 @@ def pattern(formula: Formula, setting: Setting, options: Contrasted | None = Non
 
 
 def _of_contrast(
-    target: Target, factors: Mapping[str, tuple[str, ...]], terms: Collection[list[str]], table: Table
+    target: Target, factors: Mapping[str, tuple[str, ...]], terms: Collection[list[str]], setting: Setting
 ) -> Pattern:
     """At a visit, the effect grows evenly from nothing at the first one, if the model can follow that."""
     assert target.at is not None
@@ -95,9 +102,10 @@ def _of_contrast(
     for name, at in target.at.items():
         if name == group or not any({name, group} <= set(term) for term in terms):
             continue
-        if isinstance(at, str) and (last := [*factors[name], at].index(at)):
-            scores[name] = _by_level(name, {level: min(i / last, 1) for i, level in enumerate(factors[name])})
-        elif isinstance(at, float) and (first := float(np.nanmin(table.numbers(name)))) < at:
+        visits = setting.in_turn(name, factors.get(name, ()))
+        if isinstance(at, str) and (last := [*visits, at].index(at)):
+            scores[name] = _by_level(name, {level: min(i / last, 1) for i, level in enumerate(visits)})
+        elif isinstance(at, float) and (first := float(np.nanmin(setting.table.numbers(name)))) < at:
             scores[name] = _ramp(name, first, at)
     growing = f", growing from nothing at the first {joined(sorted(scores.keys() - {group}))}" * (len(scores) > 1)
     return Pattern(scores, f"for {target.label}{growing}", target)

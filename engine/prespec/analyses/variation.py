@@ -93,7 +93,7 @@ class Pilot:
         known = ~np.isnan(self.residuals)
         by, residuals, slopes = by[known], self.residuals[known], (self.slopes * np.ones(len(known)))[known]
         count = len(np.unique(by))
-        fitted = len(np.unique(self.arms[known])) if _within(by, self.arms[known]) else 1
+        fitted = len(np.unique(self.arms[known])) if lies_within(by, self.arms[known]) else 1
         pairs = (np.bincount(by, slopes) ** 2).sum() - slopes @ slopes
         if count <= fitted or count == len(by) or not pairs > 0:
             return math.nan
@@ -116,14 +116,15 @@ class Groupings:
         labels |= {*strata, *assumed.clusters, *setting.dataset.with_role("design")} & declared.keys()
         parts = {key: [key] if key in declared else key.split(":") for key in (*assumed.sd, *assumed.clusters, *strata)}
         for name in setting.dataset.with_role("design"):  # a pilot's clusters need not be named
-            if _within(by := levels_of(table, [name]), pilot.arms) and pilot.arms.any() and pilot.shared(by) > 0:
+            by, found = levels_of(table, [name]), any(words.startswith(_between(name)) for words in setting.piloted)
+            if found or (lies_within(by, pilot.arms) and pilot.arms.any() and pilot.shared(by) > 0):
                 parts.setdefault(name, [name])
         self.parts = {key: columns for key, columns in parts.items() if labels.issuperset(columns)}
         levels = {key: levels_of(table, columns) for key, columns in sorted(self.parts.items())}
         self.levels = dict(sorted(levels.items(), key=lambda item: item[1].max()))
         self.piloted: dict[str, float] = {}
         for key, by in self.levels.items():
-            outer = np.nansum([variance for one, variance in self.piloted.items() if _within(by, levels[one])])
+            outer = np.nansum([variance for one, variance in self.piloted.items() if lies_within(by, levels[one])])
             self.piloted[key] = float(np.maximum(pilot.shared(by) - outer, 0))
         self.sds: dict[str, float] = {}
 
@@ -134,7 +135,7 @@ class Groupings:
     def assume(self, units: str, residual_sd: float) -> None:
         assumed, usual = self.setting.assumed, residual_sd * math.sqrt(USUAL_SHARE / (1 - USUAL_SHARE))
         for key, variance in self.piloted.items():
-            words, default = f"the SD between levels of {key}, in {units},", usual * (key in assumed.clusters)
+            words, default = f"{_between(key)} in {units},", usual * (key in assumed.clusters)
             self.sds[key] = self.setting.assume(words, assumed.sd.get(key), default, math.sqrt(variance))
 
     def sd(self, keys: Collection[str] | None = None) -> float:
@@ -196,7 +197,11 @@ class Blurred:
         return np.asarray(np.interp(shares, *self._table[::-1]))
 
 
-def _within(inner: Codes, outer: Codes) -> bool:
+def _between(key: str) -> str:
+    return f"the SD between levels of {key},"
+
+
+def lies_within(inner: Codes, outer: Codes) -> bool:
     """Whether each level of `inner` lies in one level of `outer`."""
     of_level = np.zeros(inner.max(initial=0) + 1, np.intp)
     of_level[inner] = outer

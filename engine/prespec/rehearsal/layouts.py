@@ -1,7 +1,7 @@
 """Make the rows of a dataset from the spec alone: units in arms, each with a row for every crossed combination."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 
 import numpy as np
@@ -15,6 +15,7 @@ from prespec.spec.plan import Plan
 from prespec.syntax.conditions import checks
 from prespec.tables.cells import booleans
 from prespec.tables.columns import Column
+from prespec.tables.ordering import row_codes
 from prespec.tables.table import Coded, Table, Values
 
 MAX_ROWS = 20_000_000
@@ -50,6 +51,8 @@ class _Layout:
         self.dataset = plan.datasets[root]
         self.declared = self.dataset.declared
         self.crossed = dict(needs.crossed) | self._stated(assumed.crossed.items())
+        self.complete = False
+        """Whether the rows are just the crossed combinations, as the plots of a field are."""
         self.arms = self._arms()
 
     def table(self) -> Table:
@@ -60,41 +63,70 @@ class _Layout:
         arm = np.repeat(np.arange(len(counts)), counts)[unit]
         within = unit - (np.cumsum(counts) - counts)[arm]
         columns: dict[str, Values] = {}
+        places = []
         for position, (name, labels) in enumerate(sorted(self.crossed.items())):
-            columns[name] = self._values(name, labels, np.arange(len(unit)) // math.prod(sizes[position + 1 :]))
+            places.append(np.arange(len(unit)) // math.prod(sizes[position + 1 :]) % len(labels))
+            columns[name] = self._values(name, labels, places[-1])
         if (group := self.needs.group) and group not in columns:
             columns[group] = self._values(group, list(self.arms), arm)
-        for name, count in sorted(self.assumed.clusters.items()):
-            if name in self.declared:
-                columns[name] = self._values(
-                    name, self._labels(name, count * len(counts)), arm * count + within % count
-                )
-        stride = 1
-        for name, labels in self._spread(columns).items():
-            # Crossed with each other while the units last, and never in step with the one before.
-            dealt = within // stride if stride * len(labels) <= counts.min() else within + within // stride
-            columns[name], stride = self._values(name, labels, dealt), stride * len(labels)
+        cluster = within
+        for name, count in self._clusters():
+            cluster = cluster % count
+            columns[name] = self._values(name, self._labels(name, count * len(counts)), arm * count + cluster)
+        spread = self._spread(columns)
+        dealt = _diagonals(spread, places) if self.complete else self._among_units(spread, within, cluster, counts[arm])
+        columns |= {name: self._values(name, labels, dealt[name]) for name, labels in spread.items()}
         for name in self._left(columns):
             column = self.declared[name]
             if column.type == "date":
                 columns[name] = self._dates(name, unit)
             elif column.role == "id" or name in self.dataset.key or name == self.needs.unit or not _drawn(column):
-                own = unit if column.role == "id" or name == self.needs.unit else np.arange(len(unit))
+                of_unit = (column.role == "id" or name == self.needs.unit) and not self.complete
+                own = unit if of_unit else np.arange(len(unit))
                 columns[name] = self._values(name, self._numbered(name, int(own.max()) + 1), own)
         self.told.append(f"Dataset {self.root} is laid out from the spec: {self._in_words(len(unit))}.")
-        return Table(columns or {"": np.zeros(len(unit))})
+        table, key = Table(columns or {"": np.zeros(len(unit))}), self.dataset.key
+        if key and columns.keys() >= set(key) and len(np.unique(row_codes(table, key))) < len(table):
+            raise UsageError(
+                f"a layout of {self._in_words(len(unit))} repeats the key of `{self.root}`, {listed(key)}",
+                f"give the units in each arm as `rehearsal.n`, and as `crossed` what each has all of; {_OR_DATA}",
+            )
+        return table
+
+    def _among_units(
+        self, spread: Mapping[str, Sequence[str]], within: Codes, cluster: Codes, arm_size: Codes
+    ) -> dict[str, Codes]:
+        """Strata take whole clusters. Other labels are dealt cluster by cluster, so that each has a mix."""
+        counts = [count for _, count in self._clusters()] or [1]
+        designs = self.dataset.with_role("design")
+        strata = {name: labels for name, labels in spread.items() if name in designs and len(labels) <= counts[-1]}
+        others = {name: labels for name, labels in spread.items() if name not in strata}
+        (whole, rest), (member, finest) = np.divmod(arm_size, counts[0]), np.divmod(within, counts[0])
+        turn = finest * whole + np.minimum(finest, rest) + member
+        return _dealt(strata, cluster, counts[-1]) | _dealt(others, turn, int(arm_size.min()))
+
+    def _clusters(self) -> list[tuple[str, int]]:
+        """The finest first. Each lies within one of the next."""
+        own = [(name, count) for name, count in sorted(self.assumed.clusters.items()) if name in self.declared]
+        for name, count in own:
+            if count > (units := min(self.arms.values())):
+                message = f"an arm of {counted(units, 'unit')} cannot fill {count:,} clusters of `{name}`"
+                raise UsageError(message, "`rehearsal.n` counts the members of all an arm's clusters together")
+        return sorted(own, key=lambda item: -item[1])
 
     def _arms(self) -> dict[str, int]:
         group, n = self.needs.group, self.assumed.n or self._gated()
-        if n is None and self.assumed.crossed:  # one row for each plot of a complete design
-            left = [name for name in self._left(self.crossed) if self.declared[name].role == "treatment"]
-            left = [name for name in left if name not in self.assumed.spread]
-            self.crossed |= {name: self._known(name, needed=True) for name in left}
+        subjects = self.needs.unit in self.dataset.with_role("id") and self.needs.unit not in self.crossed
+        if n is None and self.crossed.keys() & self.assumed.crossed.keys() and not subjects:
+            for name in self._left([*self.crossed, *self.assumed.spread.keys() & self.declared.keys()]):
+                role = self.declared[name].role
+                if role == "treatment" or (role == "design" and name in self.needs.required):
+                    self.crossed[name] = self._known(name, needed=True)
+            self.complete = True
             return {"": 1}
         if n is None:
-            help = (
-                f"add `rehearsal: {{n: 50}}` for 50 in each arm, or `rehearsal: {{crossed: {{block: 4}}}}`; {_OR_DATA}"
-            )
+            blocks = "" if subjects else ", or `rehearsal: {crossed: {block: 4}}`"
+            help = f"add `rehearsal: {{n: 50}}` for 50 in each arm{blocks}; {_OR_DATA}"
             raise UsageError(f"the spec does not say how large dataset `{self.root}` is", help)
         if group is None or group in self.crossed:
             return {"": n if isinstance(n, int) else (min if group else sum)(n.values())}
@@ -121,7 +153,9 @@ class _Layout:
             return None
         if not gate.expect:
             self.told.append("The arms are as small as their gate allows. Give `rehearsal.n` for the planned sizes.")
-        return {label: count for label, count in (gate.expect or gate.at_least).items() if count} or None
+        rows = math.prod(len(labels) for name, labels in self.crossed.items() if name != gate.column)
+        each = rows if gate.unit is None else len(self.crossed.get(gate.unit, ())) or 1
+        return {label: -(-count // each) for label, count in (gate.expect or gate.at_least).items() if count} or None
 
     def _stated(self, given: Iterable[tuple[str, int | tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
         return {name: self._labels(name, levels) for name, levels in sorted(given) if name in self.declared}
@@ -146,15 +180,21 @@ class _Layout:
             if name not in taken and column.role != "outcome" and (not column.source or name in self.needs.required)
         ]
 
-    def _known(self, name: str, *, needed: bool) -> tuple[str, ...]:
+    def _named(self, name: str) -> tuple[str, ...]:
         named = [*thresholds(self.plan, name), *(self.needs.arms if name == self.needs.group else ())]
         for analysis in self.plan.spec.analyses.values():
             named += [label for (_, column), of in analysis.named_labels().items() if column == name for label in of]
-        known = self.declared[name].levels or tuple(sorted(set(named)))
+        return self.declared[name].levels or tuple(sorted(set(named)))
+
+    def _known(self, name: str, *, needed: bool) -> tuple[str, ...]:
+        known = self._named(name)
         if len(known) > 1 or self.declared[name].levels:
             return known
         if needed:
-            help = f"declare its `levels`, or add it to `rehearsal.crossed`, `spread` or `clusters`; {_OR_DATA}"
+            help = (
+                "add it to `rehearsal.crossed` if each unit has every level, to `spread` if each has one, or to "
+                f"`clusters` if they are randomised whole; {_OR_DATA}"
+            )
             raise UsageError(f"the spec does not say how many levels `{name}` has", help)
         return (*known, *self._numbered(name, 2))[:2]
 
@@ -164,13 +204,14 @@ class _Layout:
         check_rows(levels)
         if (declared := self.declared[name].levels) and len(declared) < levels:
             raise UsageError(f"`{name}` declares {counted(len(declared), 'level')}, so it cannot have {levels:,}")
-        named = [] if self.declared[name].numeric else self._known(name, needed=False)
+        named = [] if self.declared[name].numeric else self._named(name)
         return tuple(dict.fromkeys([*named, *self._numbered(name, levels)]))[:levels]
 
     def _numbered(self, name: str, count: int) -> tuple[str, ...]:
         if self.declared[name].type == "boolean":
             return ("false", "true")[:count]
-        return tuple(str(at + 1) if self.declared[name].numeric else f"{name}_{at + 1:08}" for at in range(count))
+        numeric, width = self.declared[name].numeric, len(str(count))
+        return tuple(str(at + 1) if numeric else f"{name}_{at + 1:0{width}}" for at in range(count))
 
     def _values(self, name: str, labels: Sequence[str], positions: Codes) -> Values:
         column, positions = self.declared[name], positions % len(labels)
@@ -193,6 +234,23 @@ class _Layout:
         return ", ".join(
             filter(None, [joined(parts), crossed and "each with " * bool(parts) + crossed, counted(rows, "row")])
         )
+
+
+def _dealt(spread: Mapping[str, Sequence[str]], turn: Codes, units: int) -> dict[str, Codes]:
+    """Crossed with each other while the units last, and never in step with the one before."""
+    dealt, stride = {}, 1
+    for name, labels in spread.items():
+        dealt[name] = turn // stride if stride * len(labels) <= units else turn + turn // stride
+        stride = min(stride * len(labels), MAX_ROWS)
+    return dealt
+
+
+def _diagonals(spread: Mapping[str, Sequence[str]], places: Sequence[Codes]) -> dict[str, Codes]:
+    """As in a Latin square. Each further column has a slope of its own, which never follows one crossed column."""
+    longest, dealt = max(places, key=lambda place: int(place.max())), {}
+    for at, (name, labels) in enumerate(spread.items()):
+        dealt[name] = np.sum(places, 0) + (at * longest if math.gcd(at + 1, len(labels)) == 1 else longest // (at + 1))
+    return dealt
 
 
 def _drawn(column: Column) -> bool:

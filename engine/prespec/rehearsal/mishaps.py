@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from prespec.analyses.assumptions import Mishap
+from prespec.analyses.planting import Setting
 from prespec.errors import UsageError, suggestion
 from prespec.rehearsal.layouts import Codes
 from prespec.tables.declarations import Dataset
@@ -39,7 +40,13 @@ def check_mishap(mishap: str, severity: float, dataset: Dataset) -> None:
 
 
 def spoilt(
-    rows: Table, dataset: Dataset, subjects: Codes, mishap: str, severity: float, rng: np.random.Generator
+    rows: Table,
+    dataset: Dataset,
+    subjects: Codes,
+    visits: Codes,
+    mishap: str,
+    severity: float,
+    rng: np.random.Generator,
 ) -> Table:
     """`subjects` numbers each row's `id`, or the row itself where there is none."""
     count, columns = int(subjects.max()) + 1, dict(rows.columns)
@@ -54,16 +61,29 @@ def spoilt(
     elif mishap == "missing":
         gaps = rng.random(len(rows)) < severity
     else:
-        gaps = (rng.random(count) < severity)[subjects] & (dataset.long or _after_leaving(subjects, rng))
+        gaps = (rng.random(count) < severity)[subjects] & (dataset.long or _after_leaving(subjects, visits, rng))
     return Table(columns | {name: blanked(columns[name], gaps) for name in dataset.with_role("outcome")})
 
 
-def _after_leaving(subjects: Codes, rng: np.random.Generator) -> Mask:
-    """A subject's rows from a random one on. The first is kept where there are several."""
-    sizes, order = np.bincount(subjects), np.argsort(subjects, kind="stable")
+def visits_of(setting: Setting, subjects: Codes) -> Codes:
+    """Each row's place among its subject's, from 0: by the key, and then by the design."""
+    times = []
+    for name in dict.fromkeys([*setting.dataset.key, *setting.dataset.with_role("design")]):
+        values = setting.table.columns[name]
+        if not isinstance(values, Coded):
+            times.append(values)
+        elif setting.dataset.declared[name].role != "id":
+            times.append(values.positions_in(setting.in_turn(name, values.levels)).astype(float))
+    sizes, order = np.bincount(subjects), np.lexsort([*reversed(times), subjects])
     visit = np.empty_like(subjects)
     visit[order] = np.arange(len(subjects)) - (np.cumsum(sizes) - sizes)[subjects[order]]
-    return np.asarray(visit >= rng.integers(sizes > 1, sizes)[subjects])
+    return visit
+
+
+def _after_leaving(subjects: Codes, visits: Codes, rng: np.random.Generator) -> Mask:
+    """A subject's rows from a random one on. The first is kept where there are several."""
+    sizes = np.bincount(subjects)
+    return np.asarray(visits >= rng.integers(sizes > 1, sizes)[subjects])
 
 
 def _treatment(dataset: Dataset) -> str:

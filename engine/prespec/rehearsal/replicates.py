@@ -32,11 +32,16 @@ Tally = Counter[tuple[str, str]]
 class Stage:
     """All that stays the same between the replicates of one sample size."""
 
-    def __init__(self, plan: Plan, given: Mapping[str, Table], size: int | None) -> None:
+    def __init__(
+        self, plan: Plan, given: Mapping[str, Table], size: int | None, planned: Simulator | None = None
+    ) -> None:
         primary = primary_of(plan)
         main = root_of(plan, plantable(plan)[primary])
         roots = [name for name in sorted(plan.catalogue.main) if name == main or plan.datasets[name].sealed]
-        simulators = {name: Simulator(plan, name, primary, given, size if name == main else None) for name in roots}
+        simulators = {
+            name: Simulator(plan, name, primary, given, *((size, planned) if name == main else (None, None)))
+            for name in roots
+        }
         self.simulators, self.main, self.given = simulators, simulators[main], given
         self.planter = self.main.planters[primary]
         # Simulated values take no notice of a declared range, and clipping them would shrink the effect.
@@ -74,7 +79,7 @@ class Job:
 
     def stage(self, size: int | None = None) -> Stage:
         if size not in self._stages:
-            self._stages[size] = Stage(self.plan, self.given, size)
+            self._stages[size] = Stage(self.plan, self.given, size, None if size is None else self.stage().main)
         return self._stages[size]
 
     def tally(self, case: Case, replicates: range) -> Tally:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prespec.analyses.variation import lies_within
 from prespec.errors import UsageError
 from prespec.rehearsal.layouts import Codes, check_rows
 from prespec.tables.declarations import Dataset
@@ -45,16 +46,14 @@ class Units:
 
     @property
     def resizable(self) -> bool:
-        return not (self.column and self.dataset.declared[self.column].levels)
+        return self._fixed() is None
 
     def resized(self, size: int) -> Table:
         """Units are taken in turn, and again under new names once they run out."""
         if size == self.size:
             return self.table
-        if not self.resizable:
-            raise UsageError(
-                f"`{self.column}` declares its levels, so their number cannot change", "name another `rehearsal.unit`"
-            )
+        if why := self._fixed():
+            raise UsageError(f"{why}, so the size cannot change", "name another `rehearsal.unit`, or try no other size")
         check_rows(len(self.table) * size // self.size)
         copies = np.zeros(self.of_row.max() + 1, np.intp)
         for units in self.by_arm:
@@ -66,13 +65,23 @@ class Units:
         columns = dict(self.table.take(rows).columns)
         return Table(columns | {name: _renamed(columns[name], copy) for name in self._naming()})
 
+    def _fixed(self) -> str | None:
+        if self.column and self.dataset.declared[self.column].levels:
+            return f"`{self.column}` declares its levels"
+        if self.dataset.key and self._naming().isdisjoint(self.dataset.key):
+            return "no column of the key can name a new unit"
+        return None
+
     def _naming(self) -> set[str]:
-        """The columns that tell a unit from its copy."""
+        """The columns that tell a unit from its copy, with the groupings that lie within a unit."""
         declared = self.dataset.declared
         names = {*self.dataset.with_role("id"), *filter(None, [self.column])}
+        free = [name for name, of in declared.items() if of.role in ("design", "text") and not of.levels]
+        for name in free if self.of_row.any() else ():
+            if declared[name].type == "label" and lies_within(numbered(self.table, [name]), self.of_row):
+                names.add(name)
         if names.isdisjoint(self.dataset.key):
-            keyed = [name for name in self.dataset.key if declared[name].role == "design" and not declared[name].levels]
-            names.update(keyed[-1:])
+            names.update([name for name in self.dataset.key if name in free][-1:])
         return names
 
 

@@ -1,7 +1,9 @@
 """Simulate one dataset, with the files that it joins: a fixed layout, and new outcomes for each replicate."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from prespec.errors import DataError, UsageError
 from prespec.records.results import figure
 from prespec.rehearsal.filling import filler, placeholder
 from prespec.rehearsal.layouts import laid_out, root_of
-from prespec.rehearsal.mishaps import blanked, spoilt
+from prespec.rehearsal.mishaps import blanked, spoilt, visits_of
 from prespec.rehearsal.resizing import Units, numbered
 from prespec.rehearsal.targets import plantable, read_of
 from prespec.rehearsal.unpreparing import Files
@@ -36,7 +38,17 @@ class Case:
 class Simulator:
     """`given` holds tables as read, which may lack outcomes and covariates. Without them the spec gives the layout."""
 
-    def __init__(self, plan: Plan, root: str, primary: str, given: Mapping[str, Table], size: int | None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        root: str,
+        primary: str,
+        given: Mapping[str, Table],
+        size: int | None,
+        planned: Self | None = None,
+    ) -> None:
+        """`planned` is the one of the planned size, which has seen all of a pilot, and each row once."""
+        self.piloted: dict[str, dict[str, float]] = deepcopy(planned.piloted) if planned else {}
         self.plan, self.root, self.primary, self.dataset = plan, root, primary, plan.datasets[root]
         self.assumed, self.told = plan.spec.rehearsal or Assumptions(), list[str]()
         names = [name for name in plantable(plan) if root_of(plan, plantable(plan)[name]) == root]
@@ -44,8 +56,8 @@ class Simulator:
         needs = self._needs(names[0]) if names else Needs()
         rows, known = self._from_files(given) if root in given else self._from_spec(needs)
         ids = self.dataset.with_role("id")
-        clusters = next((name for name in sorted(self.assumed.clusters) if name in rows.columns), None)
-        choices = (self.assumed.unit, clusters, needs.unit, next(iter(ids), None))
+        clusters = sorted(self.assumed.clusters, key=lambda name: (self.assumed.clusters[name], name))
+        choices = (self.assumed.unit, *clusters, needs.unit, next(iter(ids), None))
         unit = next((name for name in choices if name in rows.columns), None)
         self.units = Units.of(rows, self.dataset, unit, needs.group if needs.group in known else None)
         if size is not None:
@@ -57,6 +69,7 @@ class Simulator:
         }
         self.rows, self.subjects = Table({**rows.columns, **unknown}), numbered(rows, ids)
         setting = Setting(self.rows, self.dataset, plan.panels, {}, self.assumed, (), self._column, self.told)
+        self.visits = visits_of(setting, self.subjects)
         self.planters, leading = self._planters(names, setting)
         taken = {self._source(name) for name in (*leading, *(known - set(outcomes)))}
         left = [name for name, column in self.dataset.declared.items() if not column.source and name not in taken]
@@ -74,7 +87,7 @@ class Simulator:
             columns |= planter.draw(effect, rows, rng)
         rows = Table(columns | {name: blanked(columns[name], gaps) for name, gaps in self.gaps.items()})
         if case.mishap and self.primary in self.planters:
-            rows = spoilt(rows, self.dataset, self.subjects, case.mishap, case.severity, rng)
+            rows = spoilt(rows, self.dataset, self.subjects, self.visits, case.mishap, case.severity, rng)
         return self.files.of(rows)
 
     def _column(self, reference: str, rows: Table) -> Numbers:
@@ -124,7 +137,12 @@ class Simulator:
             )
             assumed = self.assumed if name == self.primary else self.assumed.model_copy(update={"term": None})
             own = replace(
-                setting, files=self.plan.files_of(name), assumed=assumed, read=read_of(self.plan, name), told=told
+                setting,
+                files=self.plan.files_of(name),
+                assumed=assumed,
+                read=read_of(self.plan, name),
+                told=told,
+                piloted=self.piloted.setdefault(name, {}),
             )
             try:
                 planter: Planter = analysis.module("planting").planter(analysis, own)

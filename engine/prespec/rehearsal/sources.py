@@ -32,7 +32,8 @@ def layout_tables(draft: Draft, ledger: Ledger, given: Given) -> tuple[dict[str,
     files = {name: fetch_given(name, given) for name in sorted(given)}
     for file in files.values():
         if held := sealed_by(draft, ledger, file.path, file.digest):
-            raise still_sealed(file.shown, held.holder)
+            help = "give a design table, a pilot's own data, or a blind clone from `prespec clone`"
+            raise RefusedError(still_sealed(file.shown, held.holder).message, help)
     tables = {name: _read(draft.plan, name, file) for name, file in files.items()}
     with_outcomes = {
         name: files[name]

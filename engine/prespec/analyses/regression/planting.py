@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, logit, ndtr
 
 from prespec.analyses.assumptions import Assumptions
-from prespec.analyses.model_planting import NormalPlanter, arms_of, fitted_to_pilot, noise_of
+from prespec.analyses.model_planting import NormalPlanter, arms_of, expected_of, fitted_to_pilot, noise_of
 from prespec.analyses.planting import Needs, Planter, Scale, Setting
 from prespec.analyses.regression.options import Regression
 from prespec.analyses.term_effects import formula_needs, pattern
@@ -18,7 +18,6 @@ from prespec.analyses.variation import (
     Pilot,
     assume_share,
     mean_of,
-    means_by,
 )
 from prespec.errors import UsageError
 from prespec.gates.base import Panels
@@ -47,7 +46,8 @@ class _RatioPlanter(Planter):
         name, table = options.formula.response.name, setting.table
         self.outcomes, self.exposure, self.binary = (name,), options.exposure, options.family == "logistic"
         self.pattern, seen = pattern(options.formula, setting, options), table.numbers(name)
-        unmoved, expected = self.pattern.of(table) == 0, means_by(seen, arms := arms_of(options.formula, setting))
+        unmoved, expected = self.pattern.unmoved(setting), expected_of(options.formula, setting)
+        arms = arms_of(options.formula, setting)
         if self.binary:
             words = f"the risk of {name} with no effect"
             self.start = float(logit(assume_share(setting, words, name, 0.5, mean_of(seen[unmoved]))))
