@@ -4,11 +4,26 @@ A file or folder is made whole and synced elsewhere on the same disk, then renam
 or not at all.
 """
 
+import errno
 import os
 import shutil
+import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0) if os.name == "nt" else ()
+"""Windows renames nothing that another program holds open, as a virus scanner briefly does with each new file."""
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where `fsync` leaves the bytes in the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def sync_folder(folder: Path) -> None:
@@ -16,7 +31,10 @@ def sync_folder(folder: Path) -> None:
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _sync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # network shares may have no way to sync a folder
+            raise
     finally:
         os.close(descriptor)
 
@@ -36,7 +54,7 @@ def stage(scratch: Path, files: Mapping[str, bytes]) -> Path:
         with (folder / name).open("xb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
     for holder in {(folder / name).parent for name in files}:
         sync_folder(holder)
     return folder
@@ -44,7 +62,14 @@ def stage(scratch: Path, files: Mapping[str, bytes]) -> Path:
 
 def move(staged: Path, target: Path) -> None:
     make_folder(target.parent)
-    staged.replace(target)
+    for pause in _PAUSES:
+        try:
+            staged.replace(target)
+            break
+        except PermissionError:
+            time.sleep(pause)
+    else:
+        staged.replace(target)
     sync_folder(target.parent)
 
 

@@ -41,7 +41,10 @@ class Project:
         """A path as records and messages give it, so that neither tells where the project lay."""
         import os.path
 
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        try:
+            return Path(os.path.relpath(path, self.root)).as_posix()
+        except ValueError:  # on Windows, no relative path leads to another drive
+            return path.as_posix()
 
 
 def home_of(event: Event) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from prespec.syntax.conditions import Check, Condition, Term
+from prespec.syntax.conditions import Check, Condition, Term, checks
 from prespec.tables.catalogue import Catalogue
 from prespec.tables.declarations import Column
 
@@ -26,10 +26,11 @@ class _Values(NamedTuple):
 def constant_columns(catalogue: Catalogue, name: str) -> set[str]:
     """The columns, as the files name them, that have one value in all rows of a dataset or population."""
     conditions = [catalogue.populations[one].where for one in catalogue.lineage(name) if one in catalogue.populations]
+    tested = {check.column.text for condition in conditions for check in checks(condition)}
     found = set()
     for key, column in catalogue.prepared[name].declared.items():
         values = _declared(column)
-        for condition in conditions:
+        for condition in conditions if key in tested else ():
             values = values.both(_allowed(condition, key, column, wanted=True))
         if not values.all_but and len(values.listed) <= 1 and _tells_its_source(column, values):
             found.add(column.source or key)

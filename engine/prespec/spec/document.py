@@ -134,11 +134,11 @@ class Spec(Model):
     def run_order(self) -> list[str]:
         """The analyses by name, but each after those that it reads. Of a cycle, the first finds its source missing."""
         order: dict[str, None] = {}
-        waiting = sorted(self.analyses)
+        waiting = {name: analysis.reads() for name, analysis in sorted(self.analyses.items())}
         while waiting:
-            ready = [name for name in waiting if self.analyses[name].reads().isdisjoint(waiting)] or waiting
-            order |= dict.fromkeys(ready)
-            waiting = [name for name in waiting if name not in order]
+            for name in [name for name, reads in waiting.items() if waiting.keys().isdisjoint(reads)] or list(waiting):
+                order[name] = None
+                del waiting[name]
         return list(order)
 
     def path_of(self, key: str) -> str:

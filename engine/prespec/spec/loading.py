@@ -17,6 +17,7 @@ from prespec.records.locks import StoredLock
 from prespec.records.project import Project
 from prespec.spec.document import Spec
 from prespec.spec.files import Files
+from prespec.spec.limits import excesses
 from prespec.spec.messages import diagnostics
 from prespec.spec.plan import Plan
 from prespec.spec.preparation import resolve_preparation
@@ -68,6 +69,8 @@ def load_files(files: Files, shown: str, *, replaced: Iterable[str] = ()) -> Dra
         source = YamlSource(decode(files.read_spec(shown), shown), shown)
     except DataError as error:
         raise SpecError([Diagnostic("S001", error.message, help=error.help, file=shown)]) from None
+    if too_many := list(excesses(source.data)):
+        raise _refusal(source, too_many)
     try:
         spec = Spec.model_validate(source.data)
     except ValidationError as error:

@@ -12,7 +12,7 @@ from prespec.gates.base import Gate
 from prespec.gates.group_counts import GroupCounts
 from prespec.spec.document import Spec
 from prespec.spec.step_wording import demands
-from prespec.syntax.nodes import Reference
+from prespec.syntax.nodes import Reference, Rule
 from prespec.syntax.proving import Range
 from prespec.tables.catalogue import Catalogue
 from prespec.tables.declarations import Dataset
@@ -50,10 +50,11 @@ class Plan:
                 gates[f"{name}.levels"] = Levels(dataset=name, columns=levels)
         gates |= {f"{name}.integrity": self._integrity(name) for name in sorted(self.spec.populations)}
         gates |= sorted(self.spec.gates.items())
+        about: dict[frozenset[str], list[Rule]] = {}
+        for rule in self.spec.decision.pass_if if self.spec.decision else ():
+            about.setdefault(frozenset(reference.analysis for reference in rule.references), []).append(rule)
         for name, analysis in sorted(self.spec.analyses.items()):
-            rules = self.spec.decision.pass_if if self.spec.decision else ()
-            alone = [rule for rule in rules if {reference.analysis for reference in rule.references} == {name}]
-            owned = analysis.gates() | analysis.gates_for(alone)
+            owned = analysis.gates() | analysis.gates_for(about.get(frozenset([name]), []))
             gates |= {f"{name}.{own}": gate.with_files(self.files_of(name)) for own, gate in owned.items()}
         return gates
 

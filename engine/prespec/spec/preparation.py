@@ -3,9 +3,11 @@
 import datetime
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 
 from prespec.errors import Diagnostic, Place, listed, suggestion
 from prespec.spec.document import Spec
+from prespec.spec.limits import MOST_MISTAKES
 from prespec.syntax.conditions import Check, Term, checks, columns_in
 from prespec.tables.catalogue import Catalogue
 from prespec.tables.declarations import Column, Dataset
@@ -20,16 +22,18 @@ def resolve_preparation(spec: Spec) -> tuple[Spec, list[Diagnostic]]:
     main, populations = Catalogue(spec.datasets, {}).main, dict(spec.populations)
     whole, found = (
         Scope(dict.fromkeys(populations, next(iter(spec.datasets.values()))) | spec.datasets, {}, main=main),
-        [],
+        list[Diagnostic](),
     )
     for name, population in spec.populations.items():
         scope = whole.at("populations", name)
         with suppress(UnresolvedError):
             populations[name] = population.model_copy(update={"dataset": scope.dataset(population.dataset or None)})
         found += scope.mistakes
+        if len(found) >= MOST_MISTAKES:
+            break
     catalogue = Catalogue(spec.datasets, populations)
     for stage in (_unknown_partners, _circles, _joins, _groupings, _conditions):
-        found = found or list(stage(catalogue))
+        found = found or list(islice(stage(catalogue), MOST_MISTAKES))
     return spec.model_copy(update={"populations": populations}), found
 
 

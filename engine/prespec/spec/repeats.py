@@ -28,6 +28,8 @@ def ignored_repeats(analyses: Mapping[str, Analysis], catalogue: Catalogue) -> I
 def _repeating(catalogue: Catalogue, name: str, allowed: set[str]) -> list[str]:
     """Its IDs, if they may repeat and the model allows for none. A copy counts as its source."""
     dataset = catalogue.prepared[name]
+    if len(dataset.key) < 2:
+        return []
     declared, constant = dataset.declared, constant_columns(catalogue, name)
     varying = [column for column in dataset.key if catalogue.in_file(name, column) not in constant]
     units = [column for column in varying if declared[column].role == "id"]

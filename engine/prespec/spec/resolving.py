@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from itertools import combinations
+from itertools import islice
 
 from prespec.analyses.base import Analysis
 from prespec.errors import Diagnostic, Place, listed, suggestion
 from prespec.gates.group_counts import GroupCounts
 from prespec.spec.document import Decision, Spec
+from prespec.spec.limits import MOST_MISTAKES
 from prespec.spec.plan import Plan
 from prespec.spec.repeats import ignored_repeats
 from prespec.syntax.nodes import Reference, Rule
@@ -24,8 +25,10 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
     """
     catalogue = Catalogue(spec.datasets, spec.populations)
     gates, analyses = {}, dict[str, Analysis]()
-    whole, found = Scope(catalogue.prepared, panels, spec.priors, analyses, main=catalogue.main), []
+    whole, found = Scope(catalogue.prepared, panels, spec.priors, analyses, main=catalogue.main), list[Diagnostic]()
     for name, gate in spec.gates.items():
+        if _enough(found):
+            break
         scope = whole.at("gates", name)
         with suppress(UnresolvedError):
             resolved = gate.resolve(scope)
@@ -33,6 +36,8 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
             gates[name] = resolved
         found += scope.mistakes
     for name in spec.run_order:
+        if _enough(found):
+            break
         scope = whole.at("analyses", name)
         with suppress(UnresolvedError):
             analyses[name] = spec.analyses[name].resolve(scope, gates)
@@ -44,6 +49,7 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
                 datasets[dataset] = datasets[dataset].with_range(column, bounds)
     plan = Plan(spec.model_copy(update={"datasets": datasets, "gates": gates, "analyses": analyses}), panels)
     found += _rival_counts(plan.spec)
+    found += _same_but_for_case(spec)
     found += ignored_repeats({} if any(each.severity == "error" for each in found) else analyses, catalogue)
     if spec.rehearsal is not None:
         spec.rehearsal.check(scope := whole.at("rehearsal"), list(spec.analyses))
@@ -51,10 +57,25 @@ def resolve(spec: Spec, panels: Mapping[str, FrozenPanel]) -> tuple[Plan, list[D
     if spec.decision is not None:
         unresolved = spec.analyses.keys() - analyses.keys()
         for place, rules in rule_lists(spec.decision).items():
-            misnamed = list(_misnamed(plan, place, rules, unresolved))
+            if _enough(found):
+                break
+            misnamed = list(islice(_misnamed(plan, place, rules, unresolved), MOST_MISTAKES))
             judged = not any(reference.analysis in unresolved for rule in rules for reference in rule.references)
             found += misnamed or (_foregone(plan, place, rules) if judged else ())
     return plan, found
+
+
+def _enough(found: Sequence[Diagnostic]) -> bool:
+    return len(found) >= MOST_MISTAKES and sum(each.severity == "error" for each in found) >= MOST_MISTAKES
+
+
+def _same_but_for_case(spec: Spec) -> Iterator[Diagnostic]:
+    """Row-level tables are saved under their analysis's name, and Windows and macOS would take two for one file."""
+    first: dict[str, str] = {}
+    for name in spec.analyses:
+        if (other := first.setdefault(name.casefold(), name)) != name:
+            message = f"`{name}` and `{other}` differ only in letter case, so their tables could overwrite each other"
+            yield Diagnostic("S015", message, ("analyses", name), "rename one", at_key=True)
 
 
 def rule_lists(decision: Decision) -> dict[Place, Sequence[Rule]]:
@@ -66,8 +87,9 @@ def rule_lists(decision: Decision) -> dict[Place, Sequence[Rule]]:
 
 def _rival_counts(spec: Spec) -> Iterator[Diagnostic]:
     counting = [(name, gate) for name, gate in sorted(spec.gates.items()) if isinstance(gate, GroupCounts)]
-    for (first, one), (second, other) in combinations(counting, 2):
-        if one.contradicts(other) or other.contradicts(one):
+    for position, (second, other) in enumerate(counting):
+        rivals = (name for name, one in counting[:position] if one.contradicts(other) or other.contradicts(one))
+        if first := next(rivals, None):
             message = f"no data can pass both this gate and `{first}`"
             yield Diagnostic("S301", message, ("gates", second), "make their counts agree")
 
@@ -80,9 +102,9 @@ def _misnamed(plan: Plan, place: Place, rules: Sequence[Rule], unresolved: Set[s
 
 
 def _fault(plan: Plan, rule: Rule, reference: Reference, unresolved: Set[str]) -> tuple[str, str] | None:
-    names = sorted({*plan.offers, *unresolved})
+    names = {*plan.offers, *unresolved}
     if not reference.analysis:
-        return f"`{reference}` does not name its analysis", f"write `{names[0]}.{reference}`"
+        return f"`{reference}` does not name its analysis", f"write `{min(names)}.{reference}`"
     if (offers := plan.offers.get(reference.analysis)) is None:
         return f"there is no analysis `{reference.analysis}`", suggestion(reference.analysis, names)
     if (offer := offers.get(reference.statistic)) is None:

@@ -107,6 +107,8 @@ def _tokens(text: str) -> Iterator[_Token]:
             yield _Token("term", start, Term("column", tidy(piece), start))
         elif piece in "`\"'":
             raise ParseError("this quote is never closed", f"add a {piece}", offset=start)
+        elif "\u2018" <= piece <= "\u201e":
+            raise ParseError("curly quotes cannot be used here", 'write straight ones, `"`', offset=start)
         else:
             token = number_or_operator(text, start)
             at, number = token.end, text[start : token.end].replace("\N{MINUS SIGN}", "-")

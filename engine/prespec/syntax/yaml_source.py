@@ -22,6 +22,7 @@ _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")  # all that YAML counts
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _PASTED_SPACE = re.compile("^ *-?[\xa0\u202f]|^[^:#]*:[\xa0\u202f]")
+_CURLY_QUOTED = re.compile("[\u201c-\u201e][^\u201c-\u201e]*[\u201c\u201d]?|\u2018[^\u2018\u2019]*\u2019?")
 _BEFORE_TEXT = re.compile(r"""(&\S+\s*)?([|>].*|["'])?""")
 
 
@@ -156,6 +157,9 @@ class YamlSource:
             self._refuse("S003", "YAML tags are not allowed in a spec", "quote text that starts with `!`", *where)
         self._check_limits(node, depth)
         if isinstance(event, yaml.ScalarEvent):
+            if not event.style and _CURLY_QUOTED.fullmatch(event.value):
+                help = 'write straight ones, `"`; if they are part of the text, put straight ones around them'
+                self._refuse("S001", "YAML does not take curly quotes for quotes", help, *where)
             nothing = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             node.value = Null(event.value) if nothing else event.value
             node.quoted, node.characters = bool(event.style), len(event.value)
