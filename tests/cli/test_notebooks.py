@@ -109,3 +109,11 @@ def test_no_color_turns_colour_off_at_a_terminal(study, monkeypatch, value, colo
     monkeypatch.setenv("NO_COLOR", value)
     monkeypatch.setattr("click._compat.isatty", lambda stream: True)
     assert ("\x1b[" in study.cli("run").err) == coloured
+
+
+def test_text_that_the_console_cannot_encode_is_escaped(study):
+    study.edit("Does the panel", "Does the β panel")
+    study.lock()
+    command = [sys.executable, "-m", "prespec", "run", study.spec]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert rb"Does the \u03b2 panel" in done.stdout

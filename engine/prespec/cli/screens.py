@@ -1,6 +1,5 @@
 """What a person sees of each command's answer."""
 
-import os.path
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -138,7 +137,7 @@ def lock(lock: "Lock") -> None:
     say(Styled("Locked" if lock.created else "Already locked", "green", bold=True), f" {lock.name} as {lock.lock}")
     if lock.created:
         retires = f"It retires {short(lock.amends)}. " if lock.amends else ""
-        say(f"{retires}Commit {os.path.relpath(os.path.dirname(lock.folder))}/ with the spec.")  # noqa: PTH120
+        say(f"{retires}Commit {Project(Path.cwd()).relative(Path(lock.folder).parent)}/ with the spec.")
     for warning in lock.warnings:
         _warn(warning)
 

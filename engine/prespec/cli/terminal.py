@@ -36,6 +36,8 @@ def say(*cells: Cell, error: bool = False) -> None:
     for cell in map(_styled, cells):
         text = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], cell.text)
         line += text if cell == Styled(cell.text) else click.style(text, cell.colour, bold=cell.bold, dim=cell.dim)
+    encoding = getattr(sys.stderr if error else sys.stdout, "encoding", None) or "utf-8"  # a Windows pipe has cp1252
+    line = line.encode(encoding, "backslashreplace").decode(encoding)
     click.echo(line.rstrip(" "), err=error, color=False if os.environ.get("NO_COLOR") else None)
 
 
