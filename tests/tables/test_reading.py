@@ -299,7 +299,7 @@ FAULTS = {
     "has no rows": parquet(id=[], arm=[], dry_mass=[]),
     "column `dry_mass`: row 1 starts with `<`": parquet(id=["1"], arm=["None"], dry_mass=[f"<{SECRET}"]),
     "column `id` is not stored as text": parquet(id=[[SECRET]], arm=["None"], dry_mass=[1]),
-    "Excel workbook": b"PK\x03\x04" + SECRET.encode(),
+    "is not a workbook": b"PK\x03\x04" + SECRET.encode(),
     "UTF-16 with no byte-order mark": "id,arm,dry_mass\n".encode("utf-16-le"),
     "is not text": b"\x81" + SECRET.encode(),
 }

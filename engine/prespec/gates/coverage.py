@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
+from prespec.errors import listed
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
 from prespec.syntax.direction import Easier
 from prespec.syntax.model import Count, PositiveCount, Slug, Text
+from prespec.tables.genes import lost_to_dates
 from prespec.tables.scope import LABEL, Scope
 
 if TYPE_CHECKING:
@@ -39,9 +41,13 @@ class Coverage(Gate):
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
         wanted = panels[self.panel].features[: self.first]
-        covered = len(view.counts(self.feature).keys() & set(wanted))
+        found = view.counts(self.feature).keys()
+        covered = len(found & set(wanted))
+        summary = f"{covered:,} of {len(wanted):,} features covered (needs {self.at_least:,})"
+        if covered < self.at_least and (lost := lost_to_dates((one for one in wanted if one not in found), found)):
+            summary += f"; a spreadsheet seems to have turned gene names into dates: {listed(lost)}"
         return GateResult(
             passed=covered >= self.at_least,
-            summary=f"{covered:,} of {len(wanted):,} features covered (needs {self.at_least:,})",
+            summary=summary,
             counts={"covered": covered, "of": len(wanted)},
         )

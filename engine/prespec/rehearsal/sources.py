@@ -61,7 +61,7 @@ def _read(plan: Plan, name: str, file: DataFile) -> Table:
         if dataset.wide or any(declared[one].role not in ("outcome", "covariate") for one in error.absent):
             raise
         held = {one: column for one, column in declared.items() if one not in error.absent}
-        return read_table(file.content, held, name=file.shown, spellings=spellings)[0]
+        return read_table(file.content, held, name=file.shown, spellings=spellings, sheet=dataset.sheet)[0]
 
 
 def _refuse_revealing(draft: Draft, ledger: Ledger, name: str, file: DataFile) -> None:

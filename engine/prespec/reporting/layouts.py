@@ -54,7 +54,7 @@ def layouts(subject: Subject, given: Given) -> dict[str, "Table"]:
         declared = {column: spec.datasets[name].declared[column] for column in sorted(wanted[name])}
         part = spec.datasets[name].model_copy(update={"columns": declared, "column_sets": {}})
         if file := files.get(name):
-            table, _ = read_table(file.content, declared, name=file.shown)
+            table, _ = read_table(file.content, declared, name=file.shown, sheet=part.sheet)
         else:
             part = spec.datasets[name]  # nothing in it is secret, so every exclusion and missing value can count
             table = thaw_dataset(frozen.inputs[f"datasets.{name}"], part)

@@ -80,7 +80,7 @@ def load_files(files: Files, shown: str, *, replaced: Iterable[str] = ()) -> Dra
     panels, inputs = {}, {}
     for name, panel in spec.panels.items():
         with reader.reporting("panels", name, "path"):
-            panels[name] = read_panel(reader.read(f"panels.{name}", panel.path), name=panel.path)
+            panels[name] = read_panel(reader.read(f"panels.{name}", panel.path), name=panel.path, sheet=panel.sheet)
             inputs[f"panels.{name}"] = freeze_panel(panels[name])
     for name, document in spec.documents.items():
         with reader.reporting("documents", name, "path"):

@@ -36,8 +36,8 @@ _TO_FLOAT = {mark: str.maketrans(mark, ".", f"{other} '\u2019") for mark, other 
 _NOT_FINITE = re.compile(r"[+-]?(?:inf|infinity|nan)", re.IGNORECASE)
 _INVISIBLE = "\u200b\u2060\ufeff"
 _FORMULA = re.compile("'*[-=+@\uff1d\uff0b\uff0d\uff20]")  # with the full-width forms
-_TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y", "ja", "oui", "si", "sí", "wahr", "vrai", "verdadero"), 1.0)
-_TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n", "nein", "non", "falsch", "faux", "falso"), 0.0)
+TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y", "ja", "oui", "si", "sí", "wahr", "vrai", "verdadero"), 1.0)
+TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n", "nein", "non", "falsch", "faux", "falso"), 0.0)
 _SHAPES = {
     "[<\u2264].*": "starts with `<`, like a detection limit",
     "[>\u2265].*": "starts with `>`, like a limit of measurement",
@@ -82,6 +82,15 @@ def unguard(text: str) -> str:
 def number_text(value: float) -> str:
     """The shortest text that reads back as the same number; empty for NaN."""
     return "" if math.isnan(value) else repr(value).removesuffix(".0")
+
+
+def typed_text(value: object) -> str:
+    """A stored number, boolean, date or time, as a CSV would hold it."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    return number_text(value) if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
 def number(text: str, mark: str) -> float | None:
@@ -160,7 +169,7 @@ def booleans(texts: Sequence[str], column: Column, fault: Fault) -> list[float]:
     """1 for yes, 0 for no, and NaN where a cell is missing."""
     missing, values = missing_test(column), []
     for position, text in enumerate(texts):
-        if (value := math.nan if missing(text) else _TRUTH.get(loose(text))) is None:
+        if (value := math.nan if missing(text) else TRUTH.get(loose(text))) is None:
             raise fault(position, "is not yes or no, true or false, 1 or 0, where a boolean is declared", IF_MISSING)
         values.append(value)
     return values

@@ -15,14 +15,17 @@ from prespec.tables.steps import Joins, Wide
 
 __all__ = ["Column", "ColumnSet", "ColumnType", "Dataset", "Panel", "Role"]
 
+_SHEET = "The sheet to read, if the file is a workbook. By default, the only one that has the columns."
+
 
 class Dataset(Model):
     """A table of data. Columns that are not declared are not read."""
 
     path: FilePath = Field(
-        description="A CSV, TSV (either may be gzipped) or Parquet file, relative to the spec. "
+        description="A CSV, TSV, Parquet, Excel, SPSS, Stata or SAS file, relative to the spec. "
         "A sealed file need not exist before the run."
     )
+    sheet: Text | None = Field(None, description=_SHEET)
     access: Literal["sealed", "open"] = Field(
         "sealed", description="`sealed` outcomes stay unseen until the run. An `open` dataset is frozen in the lock."
     )
@@ -182,3 +185,4 @@ class Panel(Model):
         description="A table with the columns `feature`, `frozen_direction` (1 or -1, the expected sign of case minus "
         "reference) and, to be scored, `rank_weight` (positive). Best first. It must lie inside the project."
     )
+    sheet: Annotated[Text | None, Neutral()] = Field(None, description=_SHEET)

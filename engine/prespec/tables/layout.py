@@ -5,13 +5,14 @@ line may be data.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
 from prespec.errors import AbsentColumnsError, DataError, counted, listed
-from prespec.tables.cells import clean, loose, unguard
+from prespec.tables.cells import clean, loose, number, unguard
 from prespec.tables.unpacking import Reading
 
 MAX_HEADER_LINE = 1_000
@@ -40,9 +41,13 @@ class Layout:
     positions: dict[str, int]
     row_names: bool = False
     header: Sequence[str] = ()
+    unit: str = "line"
+    """`row` where the text stands for a sheet."""
 
     @property
     def reading(self) -> Reading:
+        if self.unit == "row":
+            return {"header_row": self.header_line}
         reading: Reading = {"separator": _SEPARATORS.get(self.separator, "none"), "header_line": self.header_line}
         return reading | ({"row_names": "first column"} if self.row_names else {})
 
@@ -82,8 +87,9 @@ class Layout:
         if _TOTAL.fullmatch(first) and self.text.count(first, self.start) == 1:
             if loose(first.decode()) in map(loose, known):
                 return
+            last = max(line for line, _ in self.rows())
             raise DataError(
-                f"{self.name}: line {max(line for line, _ in self.rows())} looks like a row of totals or averages",
+                f"{self.name}: {self.unit} {last} looks like a row of totals or averages",
                 "remove it, or declare its label under `exclude`; if it is data, declare the label under `levels`",
             )
 
@@ -134,9 +140,11 @@ def locate(header: Sequence[str], required: Collection[str], optional: Collectio
     return {name: positions[0] for name, positions in found.items()}
 
 
-def find_layout(text: bytes, name: str, required: Collection[str], optional: Collection[str] = ()) -> Layout:
+def find_layout(
+    text: bytes, name: str, required: Collection[str], optional: Collection[str] = (), separator: str = ""
+) -> Layout:
     """Find the first line that names every required column, in UTF-8 text."""
-    header, layout = _find_header(text, name, dict.fromkeys(required))
+    header, layout = _find_header(text, name, dict.fromkeys(required), separator)
     layout = replace(
         layout, header=header, positions=locate(header, required, optional, f"{name}: line {layout.header_line}")
     )
@@ -170,11 +178,11 @@ def _has_row_names(layout: Layout) -> bool:
     return not doubt
 
 
-def _find_header(text: bytes, name: str, required: Collection[str]) -> tuple[list[str], Layout]:
+def _find_header(text: bytes, name: str, required: Collection[str], known: str) -> tuple[list[str], Layout]:
     """The line and separator that show most of the required columns."""
     if not text or text.isspace():
         raise DataError(f"{name} is empty", "export the table again")
-    separators = [stated[1].decode()] if (stated := _SEP_LINE.match(text)) else list(_SEPARATORS)
+    separators = [stated[1].decode()] if (stated := _SEP_LINE.match(text)) else list(known or _SEPARATORS)
     best: tuple[list[str], Layout] | None = None
     most, spaces = (0, False), False
     for line, match in enumerate(islice(_LINE.finditer(text), MAX_HEADER_LINE), 1):
@@ -196,6 +204,37 @@ def _find_header(text: bytes, name: str, required: Collection[str]) -> tuple[lis
             else f"{name} has no header: none of its first lines names any of the columns {listed(required)}",
             "the header must name the declared columns, with commas, semicolons, tabs or `|` between them",
         )
+    return best
+
+
+def first_records(text: bytes) -> Iterator[list[list[str]]]:
+    """The first records that are not empty, as each separator would split them. The comma comes last."""
+    stated = _SEP_LINE.match(text)
+    for separator in [stated[1].decode()] if stated else "\t;|,":
+        start, rows = stated.end() if stated else 0, list[list[str]]()
+        while start < min(len(text), 2 * MAX_HEADER_OFFSET) and len(rows) < MAX_HEADER_LINE:
+            fields, start, _ = _record(text, start, separator) or ([], next(_LINE.finditer(text, start)).end(), 1)
+            rows += [fields] * bool("".join(fields).strip())
+        yield rows
+
+
+def likely_header(rows: Sequence[Sequence[str]]) -> int | None:
+    """With no column declared: the fullest row free of numbers, down to the first that is as full as the table."""
+    filled = {at: count for at, row in enumerate(rows) if (count := sum(bool(cell.strip()) for cell in row))}
+    if len(filled) < 2:
+        return None
+    # Lines above a short table can outnumber its rows, so each row counts by its cells.
+    counts = Counter(filled.values())
+    usual = max(counts, key=lambda count: (counts[count] * count**2, count))
+    best = None
+    for at, count in list(filled.items())[:-1]:
+        numbers = any(number(cell, mark) is not None for cell in rows[at] for mark in ".,")
+        named = count + (count == usual - 1 and len(rows[at]) > 1 and not rows[at][0].strip())  # R's row names
+        if not numbers and 2 * named > usual and (best is None or count > filled[best]):
+            best = at
+        # A header that lacks only the first name ends the search too, lest a row of labels be taken for it.
+        if named >= usual or (best == at and count == len(rows[at]) == usual - 1 > 1):
+            break
     return best
 
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from prespec.errors import DataError
 from prespec.tables.cells import clean, decimal_mark, number, unguard
+from prespec.tables.declarations import Column
+from prespec.tables.genes import HELP, first_date
 from prespec.tables.layout import find_layout
 from prespec.tables.unpacking import unpack
 
-_REQUIRED = ("feature", "frozen_direction")
 _WEIGHT = "rank_weight"
+_REQUIRED = {"feature": Column(role="feature"), "frozen_direction": Column(role="covariate")}
+_OPTIONAL = {_WEIGHT: Column(role="covariate")}
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,18 @@ class FrozenPanel:
     weights: tuple[float, ...] | None
 
 
-def read_panel(content: bytes, *, name: str) -> FrozenPanel:
-    """Read a CSV, TSV or Parquet file. Every feature is a label as written, even `NA`."""
-    places, columns, separator = _texts(content, name)
+def read_panel(content: bytes, *, name: str, sheet: str | None = None) -> FrozenPanel:
+    """Read a file of any format. Every feature is a label as written, even `NA`."""
+    places, columns, separator = _texts(content, name, sheet)
 
     def fault(column: str, row: int, problem: str, help: str) -> DataError:
         text = clean(columns[column][row])
         shown = f" (`{text[:80]}`)" if text else ""
         return DataError(f"{name}, column `{column}`: {places[row]}{shown} {problem}", help)
+
+    if dated := first_date([clean(text) for text in columns["feature"]]):
+        problem = f"looks like a gene name, such as `{dated[1]}`, that a spreadsheet turned into a date"
+        raise fault("feature", dated[0], problem, HELP)
 
     features: dict[str, int] = {}
     for row, text in enumerate(columns["feature"]):
@@ -55,20 +62,25 @@ def read_panel(content: bytes, *, name: str) -> FrozenPanel:
     return FrozenPanel(tuple(features), tuple(directions), tuple(weights))
 
 
-def _texts(content: bytes, name: str) -> tuple[list[str], dict[str, list[str]], str]:
+def _texts(content: bytes, name: str, sheet: str | None) -> tuple[list[str], dict[str, list[str]], str]:
     """Where each row stands, the columns as text, and the separator."""
     content, reading = unpack(content, name)
-    if reading["format"] == "text":
-        layout = find_layout(content, name, _REQUIRED, [_WEIGHT])
+    if reading["format"] in ("text", "workbook"):
+        if reading["format"] == "text":
+            layout = find_layout(content, name, _REQUIRED, _OPTIONAL)
+        else:
+            from prespec.tables.workbooks import sheet_layout
+
+            layout, _ = sheet_layout(content, name, sheet, _REQUIRED, _OPTIONAL)
         rows = list(layout.rows())
         columns = {key: [fields[at] for _, fields in rows] for key, at in layout.positions.items()}
-        return [f"line {line}" for line, _ in rows], columns, layout.separator
+        return [f"{layout.unit} {line}" for line, _ in rows], columns, layout.separator
 
-    from prespec.tables.stored import parquet_columns, plain
+    from prespec.tables.stored import plain, stored_file
 
     columns = {
         key: [text or "" for text in plain(cells, f"{name}, column `{key}`", numeric=False).to_pylist()]
-        for key, cells in parquet_columns(content, name, _REQUIRED, [_WEIGHT]).items()
+        for key, cells in stored_file(content, name, reading).columns(_REQUIRED | _OPTIONAL, {}, _OPTIONAL).items()
     }
     if not columns["feature"]:
         raise DataError(f"{name} has no rows", "list at least one feature")

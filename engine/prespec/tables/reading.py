@@ -24,7 +24,7 @@ from prespec.tables.layout import Layout, find_layout, locate
 from prespec.tables.melting import matrix_columns, refuse_unnamed, with_first_name
 from prespec.tables.numeric import NumberTexts
 from prespec.tables.steps import Wide
-from prespec.tables.stored import parquet_columns, parquet_header, plain
+from prespec.tables.stored import StoredFile, plain, stored_file
 from prespec.tables.table import Coded, Numbers, Table, Values
 from prespec.tables.unpacking import Reading, unpack
 
@@ -39,34 +39,66 @@ def read_dataset(
 ) -> tuple[Table, Reading]:
     """A dataset's file, as the table that `dataset.as_read` declares."""
     if dataset.wide:
-        return _read_matrix(content, dataset.as_read.declared, dataset.wide, name, spellings)
-    return read_table(content, dataset.as_read.declared, name=name, spellings=spellings)
+        return _read_matrix(content, dataset.as_read.declared, dataset.wide, name, spellings, dataset.sheet)
+    return read_table(content, dataset.as_read.declared, name=name, spellings=spellings, sheet=dataset.sheet)
 
 
 def read_table(
-    content: bytes, columns: Mapping[str, Column], *, name: str, spellings: Spellings = _NO_SPELLINGS
+    content: bytes,
+    columns: Mapping[str, Column],
+    *,
+    name: str,
+    spellings: Spellings = _NO_SPELLINGS,
+    sheet: str | None = None,
 ) -> tuple[Table, Reading]:
-    """Read a CSV, TSV or Parquet file, and say how it was read. `name` is only for messages."""
+    """Read a file of any format, and say how it was read. `name` is only for messages."""
     content, reading = unpack(content, name)
-    if reading["format"] == "parquet":
-        return _from_stored(parquet_columns(content, name, columns), columns, name, spellings), reading
-    layout = _layout(content, name, columns, spellings)
+    layout, reading = _open(content, reading, name, columns, spellings, sheet)
+    if not isinstance(layout, Layout):
+        table = _from_stored(layout.columns(columns, spellings), columns, name, spellings)
+        return table, reading | _stored_reading(layout, columns)
     table, marks = _convert(
-        split(layout, columns), columns, name, spellings, lambda row, _: _line(layout, row), layout.separator
+        split(layout, columns), columns, layout.name, spellings, lambda row, _: _line(layout, row), layout.separator
     )
     pa.default_memory_pool().release_unused()
     return table, reading | _text_reading(layout, marks)
 
 
-def _layout(content: bytes, name: str, columns: Mapping[str, Column], spellings: Spellings) -> Layout:
-    layout = find_layout(content, name, columns)
+def _open(
+    content: bytes,
+    reading: Reading,
+    name: str,
+    columns: Mapping[str, Column],
+    spellings: Spellings,
+    sheet: str | None,
+    matrix: tuple[Wide, Column] | None = None,
+) -> tuple[Layout | StoredFile, Reading]:
+    first = matrix[0].rows_to if matrix else None
+    if reading["format"] == "text":
+        layout = find_layout(with_first_name(content, first) if first else content, name, columns)
+    elif reading["format"] == "workbook":
+        from prespec.tables.workbooks import sheet_layout
+
+        def rest(heading: str) -> Column | None:
+            return matrix[1] if matrix and matrix[0].label(_heading(heading)) is not None else None
+
+        layout, found = sheet_layout(content, name, sheet, columns, rest=rest, first=first)
+        reading = reading | found
+    else:
+        return stored_file(content, name, reading), reading
     declared = [label for column in columns.values() for label in (*(column.levels or ()), *column.exclude)]
     layout.refuse_totals([*declared, *(label for known in spellings.values() for label in known)])
-    return layout
+    return layout, reading
+
+
+def _stored_reading(file: StoredFile, declared: Collection[str]) -> Reading:
+    """A matrix's columns may bear samples' names, so only declared ones are listed."""
+    labelled = sorted({key if key in declared else "the matrix" for key in file.by_label})
+    return {"value_labels": ", ".join(labelled)} if labelled else {}
 
 
 def _line(layout: Layout | None, row: int) -> str:
-    return f"line {next(islice(layout.rows(), row, None))[0]}" if layout else f"row {row + 1}"
+    return f"{layout.unit} {next(islice(layout.rows(), row, None))[0]}" if layout else f"row {row + 1}"
 
 
 def _text_reading(layout: Layout, marks: Collection[str | None]) -> Reading:
@@ -75,15 +107,13 @@ def _text_reading(layout: Layout, marks: Collection[str | None]) -> Reading:
 
 
 def _read_matrix(
-    content: bytes, columns: Mapping[str, Column], wide: Wide, name: str, spellings: Spellings
+    content: bytes, columns: Mapping[str, Column], wide: Wide, name: str, spellings: Spellings, sheet: str | None
 ) -> tuple[Table, Reading]:
     """The matrix's cells are read as one column, so that they settle each other's decimal mark and spelling."""
     content, reading = unpack(content, name)
     others = {key: column for key, column in columns.items() if key not in (wide.names_to, wide.values_to)}
-    layout = None
-    if reading["format"] != "parquet":
-        layout = _layout(with_first_name(content, wide.rows_to) if wide.rows_to else content, name, others, spellings)
-    header = layout.header if layout else parquet_header(content, name)
+    file, reading = _open(content, reading, name, others, spellings, sheet, (wide, columns[wide.values_to]))
+    layout, header = file if isinstance(file, Layout) else None, file.header
     labels = matrix_columns(header, locate(header, others, (), name).values(), wide, name)
     positions, heading = list(labels), {wide.names_to: columns[wide.names_to]}
     names = _convert(
@@ -96,7 +126,7 @@ def _read_matrix(
     )[0].labels(wide.names_to)
     refuse_unnamed(names, positions, name)
     found, cells = _matrix_cells(
-        layout or content, name, others, {at: header[at] for at in labels}, columns[wide.values_to]
+        file, name, others, {at: header[at] for at in labels}, columns[wide.values_to], spellings
     )
     if not (height := len(cells) // len(labels)):
         raise DataError(f"{name} has no rows", "export the table again")
@@ -111,11 +141,17 @@ def _read_matrix(
     column, row = np.divmod(np.arange(height * len(labels)), height)
     long = {key: read.columns[key][row] for key in others}
     long |= {wide.names_to: names[column], wide.values_to: read.columns[wide.values_to]}
-    return Table({key: long[key] for key in columns}), reading | (_text_reading(layout, marks) if layout else {})
+    reading |= _text_reading(file, marks) if isinstance(file, Layout) else _stored_reading(file, others)
+    return Table({key: long[key] for key in columns}), reading
 
 
 def _matrix_cells(
-    file: Layout | bytes, name: str, others: Mapping[str, Column], headings: Mapping[int, str], values: Column
+    file: Layout | StoredFile,
+    name: str,
+    others: Mapping[str, Column],
+    headings: Mapping[int, str],
+    values: Column,
+    spellings: Spellings,
 ) -> tuple[dict[str, Cells], Cells]:
     """The cells of the other columns, and those of the matrix, one column after another."""
     if isinstance(file, Layout):
@@ -123,7 +159,7 @@ def _matrix_cells(
         found = split(replace(file, positions=file.positions | keys), {**others, **dict.fromkeys(keys, values)})
         parts = [found[key].cast(pa.string()) for key in keys]
     else:
-        stored = parquet_columns(file, name, [*others, *map(_heading, headings.values())])
+        stored = file.columns({**others, **dict.fromkeys(map(_heading, headings.values()), values)}, spellings)
         found = {key: plain(stored[key], f"{name}, column `{key}`", numeric=others[key].numeric) for key in others}
         parts = [
             plain(stored[_heading(text)], f"{name}, column {at + 1},", numeric=values.numeric)

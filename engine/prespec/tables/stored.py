@@ -1,9 +1,9 @@
-"""Columns that come with types of their own, from Parquet, as the text or numbers that a CSV would hold.
+"""Typed columns, from Parquet or a statistics package, as the text or numbers that a CSV would hold.
 
 Arrow's errors can quote a cell, so none is shown or chained.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,8 +13,10 @@ import pyarrow.compute as pc
 from prespec.errors import DataError
 from prespec.tables.arrays import Cells, strings, to_numpy
 from prespec.tables.cells import number_text
+from prespec.tables.declarations import Column
+from prespec.tables.labelled import LabelledFile
 from prespec.tables.layout import locate
-from prespec.tables.unpacking import MAX_BYTES, too_large
+from prespec.tables.unpacking import MAX_BYTES, Reading, too_large
 
 MAX_CELLS = MAX_BYTES // 8  # a few bytes of Parquet can stand for any number of equal cells
 
@@ -22,7 +24,27 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _ARROW_ERRORS = (pa.ArrowException, OSError, ValueError, TypeError, OverflowError)
 
 
-def parquet_header(content: bytes, name: str) -> list[str]:
+class ParquetFile:
+    by_label: Sequence[str] = ()
+
+    def __init__(self, content: bytes, name: str) -> None:
+        self._content, self._name, self.header = content, name, _parquet_header(content, name)
+
+    def columns(
+        self, declared: Mapping[str, Column], spellings: Mapping[str, Sequence[str]], optional: Collection[str] = ()
+    ) -> dict[str, Cells]:
+        return _parquet_columns(self._content, self._name, [key for key in declared if key not in optional], optional)
+
+
+StoredFile = ParquetFile | LabelledFile
+
+
+def stored_file(content: bytes, name: str, reading: Reading) -> StoredFile:
+    format = str(reading["format"])
+    return ParquetFile(content, name) if format == "parquet" else LabelledFile(content, name, format)
+
+
+def _parquet_header(content: bytes, name: str) -> list[str]:
     import pyarrow.parquet as pq
 
     with suppress(*_ARROW_ERRORS):
@@ -34,7 +56,7 @@ def _damaged(name: str) -> DataError:
     return DataError(f"{name} is a Parquet file that is cut short or damaged", "copy or export it again")
 
 
-def parquet_columns(
+def _parquet_columns(
     content: bytes, name: str, required: Collection[str], optional: Collection[str] = ()
 ) -> dict[str, Cells]:
     import pyarrow.parquet as pq

@@ -1,9 +1,12 @@
-"""From a file's bytes to Parquet or UTF-8 text. The content decides what a file is, never its name."""
+"""From a file's bytes to its format, and to UTF-8 if it is text. The content decides what a file is, never its name."""
 
 import gzip
 import io
+import re
 import zlib
 from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
 
 from prespec.errors import DataError
 
@@ -13,10 +16,18 @@ _ANY_EXPANSION_BYTES = 32_000_000
 _KEPT_BYTES = 256_000_000  # a larger file is measured first, and unpacked only if it fits
 
 GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
 _ENCODINGS = {"utf_8": "utf-8", "utf_16": "utf-16", "utf_32": "utf-32", "cp1252": "windows-1252"}
+_FORMATS = {
+    "parquet": rb"PAR1",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "sav": rb"\$FL[23]",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xpt": rb"HEADER RECORD\*{7}LIB",
+}
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"**COMPRESSED**": "a SAS CPORT file",
     b"BZh91AY": "compressed with bzip2",
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -28,14 +39,15 @@ Reading = dict[str, str | int]
 
 
 def unpack(content: bytes, name: str) -> tuple[bytes, Reading]:
-    """The bytes to parse: Parquet, or text in UTF-8 with no byte-order mark, as the reading's `format` says."""
+    """The bytes to parse: text is in UTF-8 with no byte-order mark. The reading's `format` says what they are."""
     reading: Reading = {"format": "text", "compression": "none"}
     if content.startswith(GZIP):
         content, reading["compression"] = gunzip(content, name), "gzip"
     if len(content) > MAX_BYTES:
         raise too_large(name)
-    if content.startswith(b"PAR1") and b"\0" in content:  # a text file may start with the gene PAR1
-        return content, reading | {"format": "parquet"}
+    for format, start in _FORMATS.items():
+        if re.match(start, content) and (format != "parquet" or b"\0" in content):  # text may start with the gene PAR1
+            return content, reading | {"format": format}
     for signature, kind in _OTHER_FORMATS.items():
         if content.startswith(signature):
             raise DataError(f"{name} is {kind}, which cannot be read", _SAVE_AS)
@@ -47,18 +59,30 @@ def too_large(name: str) -> DataError:
     return DataError(f"{name} holds more than the limit of {MAX_BYTES:,} bytes", "leave out the columns not declared")
 
 
+def extra(module: str, extra: str, cause: str) -> ModuleType:
+    """The library that reads a format, if it is installed."""
+    with suppress(ImportError):
+        return import_module(module)
+    help = f'install it from the folder of prespec\'s source: `pip install ".[{extra}]"`'
+    raise DataError(f"{cause}, which needs the `{extra}` extra", help)
+
+
+def check_expansion(size: int, packed: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise too_large(name)
+    if size > max(_ANY_EXPANSION_BYTES, MAX_EXPANSION * packed):
+        raise DataError(
+            f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size",
+            "if it really is a table, give it uncompressed",
+        )
+
+
 def gunzip(content: bytes, name: str) -> bytes:
     packed, parts, size = io.BytesIO(content), [], 0
     with suppress(OSError, EOFError, zlib.error), gzip.GzipFile(fileobj=packed) as file:
         while part := file.read(1 << 22):
             size += len(part)
-            if size > MAX_BYTES:
-                raise too_large(name)
-            if size > max(_ANY_EXPANSION_BYTES, MAX_EXPANSION * packed.tell()):
-                raise DataError(
-                    f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size",
-                    "if it really is a table, give it uncompressed",
-                )
+            check_expansion(size, packed.tell(), name)
             if size <= _KEPT_BYTES:
                 parts.append(part)
         return b"".join(parts) if size <= _KEPT_BYTES else gzip.decompress(content)

@@ -14,8 +14,12 @@ MAX_LEVELS = 5000
 def _fields(content: bytes, name: str) -> tuple[list[tuple[int, list[str]]], str]:
     """Each filled line's number and fields, and the decimal mark."""
     text, reading = unpack(content, name)
+    if reading["format"] == "workbook":
+        from prespec.tables.workbooks import only_sheet
+
+        return only_sheet(text, name), "."
     if reading["format"] != "text":
-        raise DataError(f"{name} must be a text file")
+        raise DataError(f"{name} must be a text file or a workbook")
     lines = [(line, cells) for line, cells in enumerate(text.decode().splitlines(), 1) if cells.strip(" \t,;")]
     separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1]), " ")
     trimmed = (" ".join(cells.split()) if separator == " " else cells.rstrip(f" {separator}") for _, cells in lines)
