@@ -64,3 +64,9 @@ read_panel({CLEAN.encode()!r}, name="panel.csv")
 assert not {{"numpy", "pandas", "pyarrow"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_row_of_totals_is_not_a_feature():
+    with pytest.raises(DataError, match="line 5 looks like a row of totals"):
+        read_panel(b"feature,frozen_direction\nA,1\nB,-1\nC,1\nTotal,1\n", name="panel.csv")
+    assert read_panel(b"frozen_direction,feature\n1,A\n1,Total\n", name="panel.csv").features == ("A", "Total")

@@ -35,6 +35,7 @@ class LabelledFile:
         self._kind, needed, reader = _READERS[format]
         self._reader = getattr(extra("pyreadstat", needed, f"{name} is {self._kind}"), reader)
         self._content, self._name = content, name
+        self._encodings = (None, "WINDOWS-1252") if format == "xpt" else (None,)  # a transport file states none
         if format == "xpt" and content.count(_XPT_MEMBER) > 1:  # the parser would read the second as rows of the first
             raise DataError(f"{name} is {self._kind} with several datasets", "export the one that is meant, alone")
         if format == "xpt" and len(content) % _XPT_RECORD:
@@ -48,7 +49,7 @@ class LabelledFile:
         return DataError(f"{self._name} is {self._kind} that is cut short or damaged", "copy or export it again")
 
     def _read(self, **options: Any) -> tuple[dict[str, list[Any]], Any]:
-        for encoding in (None, "WINDOWS-1252"):  # older files do not state theirs
+        for encoding in self._encodings:
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 found, about = self._reader(
                     io.BytesIO(self._content), output_format="dict", encoding=encoding, **options
@@ -96,11 +97,9 @@ class LabelledFile:
             excluded = set(map(loose, column.exclude))
             labels = {one: text for one, text in labels.items() if loose(text) in excluded}
         texts = {value: "" if one in dropped else labels.get(one, one) for value, one in codes.items()}
-        if column.numeric:  # so that no text in another column makes thousands of a stored 1.234
-            stored_as_numbers = all(not isinstance(value, str) for value in texts)
-            with suppress(pa.ArrowInvalid):
-                if stored_as_numbers:
-                    return strings(texts[value] or "nan" for value in values).cast(pa.float64())
+        if column.numeric and not any(isinstance(value, str) for value in texts):
+            with suppress(pa.ArrowInvalid):  # as text, another column could make thousands of a stored 1.234
+                return strings(texts[value] or "nan" for value in values).cast(pa.float64())
         return strings(texts[value] for value in values)
 
 

@@ -78,7 +78,7 @@ class Layout:
         separator = self.separator.encode()
         return self.width > 2 and all(line.count(separator) == self.width - 1 for line in record.splitlines())
 
-    def refuse_totals(self, known: Collection[str]) -> None:
+    def refuse_totals(self, known: Collection[str], help: str = "") -> None:
         """Refuse a last row that starts with a word like `Total`, unless that is a label elsewhere too."""
         tail = self.text[max(self.start, len(self.text) - _TAIL_BYTES) :].rstrip(b' \t\r\n,;|"')
         first = (
@@ -90,7 +90,8 @@ class Layout:
             last = max(line for line, _ in self.rows())
             raise DataError(
                 f"{self.name}: {self.unit} {last} looks like a row of totals or averages",
-                "remove it, or declare its label under `exclude`; if it is data, declare the label under `levels`",
+                help
+                or "remove it, or declare its label under `exclude`; if it is data, declare the label under `levels`",
             )
 
     def ragged(self, line: int, width: int) -> DataError:

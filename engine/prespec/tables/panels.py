@@ -72,6 +72,7 @@ def _texts(content: bytes, name: str, sheet: str | None) -> tuple[list[str], dic
             from prespec.tables.workbooks import sheet_layout
 
             layout, _ = sheet_layout(content, name, sheet, _REQUIRED, _OPTIONAL)
+        layout.refuse_totals((), "remove it; if it is a feature, make `frozen_direction` the first column")
         rows = list(layout.rows())
         columns = {key: [fields[at] for _, fields in rows] for key, at in layout.positions.items()}
         return [f"{layout.unit} {line}" for line, _ in rows], columns, layout.separator

@@ -96,7 +96,9 @@ class Workbook:
             locked = isinstance(error, self._calamine.PasswordError)
         if locked:
             raise DataError(f"{self._name} is a workbook with a password", "save it without the password")
-        raise DataError(f"{self._name} is cut short or damaged, or is not a workbook", "copy or save it again")
+        raise DataError(
+            f"{self._name} is cut short or damaged, or is not a workbook", "save it again, with no password"
+        )
 
 
 def sheet_layout(
