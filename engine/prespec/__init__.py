@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from prespec.reporting.reports import report
     from prespec.reviewing.pull_request import review
     from prespec.spec.differing import diff
+    from prespec.starting.initialising import init
 
 _HOMES = {
     "ChangedError": "errors",
@@ -49,6 +50,7 @@ _HOMES = {
     "diff": "spec.differing",
     "demo": "audit.demonstration",
     "explore": "audit.exploring",
+    "init": "starting.initialising",
     "lock": "audit.locking",
     "rehearse": "rehearsal.rehearsing",
     "report": "reporting.reports",
@@ -80,6 +82,7 @@ __all__ = [
     "demo",
     "diff",
     "explore",
+    "init",
     "lock",
     "rehearse",
     "report",

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from prespec.cli.cloning import COMMANDS as CLONING
+from prespec.cli.initialising import COMMANDS as INITIALISING
 from prespec.cli.rehearsing import COMMANDS as REHEARSING
 from prespec.cli.reporting import COMMANDS as REPORTING
 from prespec.cli.reviewing import COMMANDS as REVIEWING
@@ -190,7 +191,7 @@ def status(path: str) -> Any:
     return status(path)
 
 
-for command in (*REVIEWING, *REPORTING, *SIMULATING, *CLONING, *REHEARSING):
+for command in (*INITIALISING, *REVIEWING, *REPORTING, *SIMULATING, *CLONING, *REHEARSING):
     commands.add_command(command)
 
 

@@ -64,7 +64,7 @@ def plan_actions(plan: Plan, name: str, dataset: Dataset, asked: Mapping[str, st
     faults = [f"`{key}` is not a declared column; {suggestion(key, declared)}" for key in asked if key not in declared]
     handlings = {}
     for key, column in declared.items():
-        personal, keyed = _is_personal(key), key in keys
+        personal, keyed = is_personal(key), key in keys
         action = asked.get(key, _default(column, personal=personal, keyed=keyed))
         if key in by_name and key not in asked and column.type == "label" and not column.levels:
             action = "keep"
@@ -92,7 +92,7 @@ def personal_notes(handlings: Mapping[str, Handling], asked: Mapping[str, str]) 
     ]
 
 
-def _is_personal(name: str) -> bool:
+def is_personal(name: str) -> bool:
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return any(_PERSONAL.search(form.lower().replace(" ", "_")) for form in (name, parted))
 
