@@ -1,11 +1,13 @@
 """What a person sees of each command's answer."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prespec.cli.terminal import Cell, Styled, columns, say
 from prespec.errors import counted
 from prespec.records.base import short
+from prespec.records.project import Project
 from prespec.records.results import REASONS, AnalysisResult, Criterion, GateResult, History, Result, figure
 
 if TYPE_CHECKING:
