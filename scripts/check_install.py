@@ -40,6 +40,8 @@ def check(source: str, folder: Path) -> None:
         if demo["results"].keys() != examples or demo["verification"]["checks"]["replay"]["status"] != "passed":
             sys.exit(f"{source}: the demo did not run and replay every example")
     output(programs / "prespec", "report", Path(demo["folder"], min(examples)), "--out", "report.html")
+    output(programs / "prespec", "init", "new/spec.yaml", "--template", "panel")
+    output(programs / "prespec", "rehearse", "new/spec.yaml", "--effect", "1", "--replicates", "5")
     print(f"{source}: {output(programs / 'prespec', '--version').strip()} ran {len(examples)} examples twice")
 
 

@@ -20,6 +20,7 @@ from prespec.spec.files import Files
 from prespec.spec.finding import SUFFIXES
 from prespec.spec.loading import PathLike, load_files
 from prespec.starting import companions, starters
+from prespec.starting.ignoring import ignore
 from prespec.starting.quoting import scalar
 from prespec.syntax.model import tidy
 
@@ -101,6 +102,8 @@ def init(
     loaded = load_files(_Unwritten(path, project, planned), shown)
     if looked:
         record_contact(loaded, known_ledger(project), looked, (), kind="look", command="init")
+    if looked and table is not None and (ignoring := ignore(Path(table).resolve(), project)):
+        notes.append(f"`{_from(Path.cwd(), ignoring)}` keeps the table out of git, since its outcomes are sealed.")
     _write(planned)
     steps = ["validate", *(["rehearse"] if loaded.plan.spec.rehearsal else []), "lock"]
     return Started(
