@@ -93,6 +93,12 @@ def typed_text(value: object) -> str:
     return number_text(value) if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
+def padded(digits: str, shown: str, column: Column) -> str:
+    """A whole number as its format shows it, such as `007`, unless only its bare digits are declared."""
+    declared = (*(column.levels or ()), *column.exclude, *column.missing)
+    return digits if digits in declared and shown not in declared else shown
+
+
 def number(text: str, mark: str) -> float | None:
     """The number that a text spells under this decimal mark, if any."""
     text = spaced(text)

@@ -1,13 +1,14 @@
 """Look into a zipped workbook before it is parsed. Imports nothing numerical.
 
 The parser sets memory aside for every cell up to a sheet's farthest one, and gives a formula that was never calculated
-as an empty cell. Both show in the file's own markup.
+as an empty cell. Both show in the file's own markup, as do the formats and formulas that it does not report.
 """
 
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from posixpath import basename
 from xml.etree import ElementTree
 
@@ -24,9 +25,27 @@ _ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*?\sr\s*=\s*["']([0-9]+))?""")
 _FORMULA = re.compile(
     _CELL + _PLACE + rb"\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?v\b[^<>/]*>([^<]*))?"
 )
+_ANY_FORMULA = re.compile(rb"[<:]f[ >/]")
 _SHARED = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>([0-9]+)""")
+_STYLED = re.compile(_CELL + rb"""(?=[^<>]*\ss=["']([0-9]+))""" + _PLACE)
+_SUM = re.compile(
+    _CELL + _PLACE + rb"\s*<(?:\w+:)?f\b[^<>/]*>[^<]*?(?:SUM|AVERAGE|MEDIAN|STDEV|VAR|MIN|MAX|COUNT|SUBTOTAL)[\w.]*\("
+    rb"(?:10[0-9],\w*\[|(?:[0-9]+,)?\$?\1\$?[0-9]+:\$?\1\$?[0-9]+\))"
+)
+_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}  # built in, by ECMA-376 18.8.30
 _LINKS = "workbook.xml.rels"
 _XLSB_ROW, _XLSB_FILLED = 0, range(2, 12)  # record types, from [MS-XLSB] 2.3.2
+
+Place = tuple[int, int]
+"""A cell's row and column, from 0."""
+Span = tuple[Place, Place]
+
+
+@dataclass(frozen=True)
+class Markup:
+    uncalculated: Sequence[Place] = ()
+    sums: Sequence[Place] = ()
+    formats: Mapping[Place, str] | None = None
 
 
 def check_extent(height: int, width: int, size: int, where: str) -> None:
@@ -57,14 +76,14 @@ class Archive:
     def _read(self, member: str) -> bytes:
         return self._zip.read(self._members[member]) if member in self._members else b""
 
-    def inspect(self, sheet: str, where: str) -> list[tuple[int, int]]:
-        """Refuse a sheet that is too large. Gives the row and column, from 0, of each formula with no result."""
+    def inspect(self, sheet: str, where: str) -> Markup:
+        """Refuse a sheet that is too large. Only the markup of xlsx is read."""
         if self.format == "xlsb":
             for member in self._zip.infolist():
                 if re.search(r"worksheets/[^/]+\.bin$", member.filename, re.IGNORECASE):
                     check_extent(*_xlsb_extent(self._zip.read(member)), member.file_size, self._name)
         if self.format != "xlsx":
-            return []
+            return Markup()
         book = ElementTree.fromstring(self._read("workbook.xml"))
         links = {link.get("Id"): link.get("Target", "") for link in ElementTree.fromstring(self._read(_LINKS))}
         entry = next(entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
@@ -78,19 +97,41 @@ class Archive:
         ):
             raise too_large(self._name)
         stale = any(entry.get("fullCalcOnLoad") in ("1", "true") for entry in book.iterfind(".//{*}calcPr"))
-        return list(_uncalculated(text, stale))
+        sums = [_place(cell[1], cell[2]) for cell in _SUM.finditer(text)] if _ANY_FORMULA.search(text) else []
+        styles = self._styles()
+        styled = _STYLED.findall(text) if styles else ()
+        formats = {_place(column, row): styles[int(style)] for style, column, row in styled if int(style) in styles}
+        return Markup(list(_uncalculated(text, stale)), sums, formats)
+
+    def _styles(self) -> dict[int, str]:
+        """The number formats that pad with zeros or show a percentage, by the styles that have them."""
+        styles = ElementTree.fromstring(self._read("styles.xml") or b"<none/>")
+        own = {one.get("numFmtId"): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/{*}numFmt")}
+        numbers = (one.get("numFmtId", "") for one in styles.iterfind("{*}cellXfs/{*}xf"))
+        formats = (own.get(number, _PERCENT_FORMATS.get(number, "")).partition(";")[0] for number in numbers)
+        return {at: format for at, format in enumerate(formats) if re.fullmatch(r"[^.#]*00|[0#.,]+ ?%", format)}
+
+    def ods_merged(self, position: int) -> Iterator[Span]:
+        for sheet, row, column, attributes in _ods_cells(self._read("content.xml")):
+            if sheet == position and b"-spanned" in attributes:
+                height, width = (_ods_count(way + b"-spanned", attributes) for way in (b"rows", b"columns"))
+                yield (row - 1, column - 1), (row + height - 2, column + width - 2)
+
+
+def _place(column: bytes, row: bytes) -> Place:
+    return int(row) - 1, _column_number(column) - 1
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[:-9:-1]))
 
 
-def _uncalculated(text: bytes, stale: bool) -> Iterator[tuple[int, int]]:
+def _uncalculated(text: bytes, stale: bool) -> Iterator[Place]:
     """Programs that cannot calculate leave the result out, or write 0 and ask for the workbook to be recalculated."""
-    for cell in _FORMULA.finditer(text) if re.search(rb"[<:]f[ >/]", text) else ():
+    for cell in _FORMULA.finditer(text) if _ANY_FORMULA.search(text) else ():
         empty_text = b't="str"' in cell[0] and not stale
         if (not cell[3] and not empty_text) or (stale and cell[3] == b"0"):
-            yield int(cell[2]) - 1, _column_number(cell[1]) - 1
+            yield _place(cell[1], cell[2])
 
 
 def _xlsx_extent(text: bytes) -> tuple[int, int]:
@@ -132,16 +173,27 @@ def _xlsb_extent(records: bytes) -> tuple[int, int]:
 
 def _ods_extent(text: bytes) -> tuple[int, int]:
     """Of the sheets laid one below another. Empty cells are repeated to each sheet's edge, and do not count."""
-    above = height = width = row = column = 0
+    heights, width = dict[int, int](), 0
+    for sheet, row, column, attributes in _ods_cells(text):
+        if b"value" in attributes:
+            heights[sheet], width = row, max(width, column)
+    return sum(heights.values()), width
+
+
+def _ods_cells(text: bytes) -> Iterator[tuple[int, int, int, bytes]]:
+    """Each cell's sheet from 0, its last row and column from 1, and its attributes."""
+    sheet, row, column = -1, 0, 0
     for tag in re.finditer(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>", text):
-        repeated = re.search(rb"""-repeated\s*=\s*["']([0-9]+)""", tag[2])
-        count = int(repeated[1]) if repeated else 1
+        count = _ods_count(b"-repeated", tag[2])
         if tag[1] == b"table":
-            above, row = height, 0
+            sheet, row = sheet + 1, 0
         elif tag[1] == b"table-row":
             row, column = row + count, 0
         else:
             column += count
-            if b"value" in tag[2]:
-                height, width = above + row, max(width, column)
-    return height, width
+            yield sheet, row, column, tag[2]
+
+
+def _ods_count(name: bytes, attributes: bytes) -> int:
+    found = re.search(name + rb"""\s*=\s*["']([0-9]+)""", attributes)
+    return int(found[1]) if found else 1

@@ -4,6 +4,7 @@ The parser's errors can quote a cell, so none is shown or chained.
 """
 
 import io
+import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from prespec.errors import DataError
 from prespec.tables.arrays import Cells, strings
-from prespec.tables.cells import TRUTH, loose, missing_numbers, number, typed_text
+from prespec.tables.cells import TRUTH, loose, missing_numbers, number, padded, typed_text
 from prespec.tables.declarations import Column
 from prespec.tables.layout import locate
 from prespec.tables.unpacking import extra
@@ -26,6 +27,12 @@ _READERS = {
     "sas7bdat": ("a SAS file", "sas", "read_sas7bdat"),
     "xpt": ("a SAS transport file", "sas", "read_xport"),
 }
+_ZEROS = re.compile(r"(?:N|Z|%0)([0-9]{1,2})(?:\.0?[fg]?)?")  # the formats of SPSS, SAS and Stata
+_QUANTITY = re.compile(r"([-+]?[0-9]*[.,]?[0-9]+) ?(?:%|[^\W\d]{1,7}(?:/\w+)*)?")
+_NO_ANSWER = re.compile(
+    r"\b(?:missing|refus\w+|declined|unknown|(?:don.?t|do not) know|no (?:answer|response|data)|n/a"
+    r"|not (?:applicable|answered|asked|available|done|known|measured|recorded))\b|^(?:na|dk)$"
+)
 _XPT_RECORD = 80
 _XPT_MEMBER = b"HEADER RECORD*******MEMB"
 
@@ -89,18 +96,37 @@ class LabelledFile:
         missing = {*map(loose, column.missing), *map(typed_text, missing_numbers(column))}
         dropped = {one for one, text in labels.items() if {loose(one), loose(text)} & missing}
         labels = {one: text for one, text in labels.items() if one not in dropped and text.strip()}
-        if labels and _labels_are_meant(labels, set(codes.values()), column, known, f"{self._name}, column `{key}`"):
+        where = f"{self._name}, column `{key}`"
+        if column.numeric:
+            _refuse_unanswered(labels, [codes.get(value, "") for value in values], column, where)
+        if labels and _labels_are_meant(labels, set(codes.values()), column, known, where):
             self.by_label.append(key)
             excluded = set(map(loose, column.exclude)) - set(map(loose, labels.values()))
             labels = {one: text for one, text in labels.items() if loose(one) not in excluded}
         else:
             excluded = set(map(loose, column.exclude))
             labels = {one: text for one, text in labels.items() if loose(text) in excluded}
+        zeros = _ZEROS.fullmatch(self._about.original_variable_types.get(stored) or "")
+        if zeros and column.type == "label":
+            labels = {
+                one: padded(one, one.zfill(int(zeros[1])), column) for one in codes.values() if one.isdigit()
+            } | labels
         texts = {value: "" if one in dropped else labels.get(one, one) for value, one in codes.items()}
         if column.numeric and not any(isinstance(value, str) for value in texts):
             with suppress(pa.ArrowInvalid):  # as text, another column could make thousands of a stored 1.234
                 return strings(texts[value] or "nan" for value in values).cast(pa.float64())
         return strings(texts[value] for value in values)
+
+
+def _refuse_unanswered(labels: Mapping[str, str], codes: Sequence[str], column: Column, where: str) -> None:
+    excluded = set(map(loose, column.exclude))
+    doubtful = {code for code, text in labels.items() if _NO_ANSWER.search(loose(text))}
+    doubtful = {code for code in doubtful if excluded.isdisjoint((code, loose(labels[code])))}
+    if (row := next((row for row, code in enumerate(codes, 1) if code in doubtful), None)) is not None:
+        raise DataError(
+            f"{where}: row {row} has a code whose value label says that it is missing, where a number is declared",
+            "list the code under `missing`, or mark it as missing in the file; if it is a value, remove its label",
+        )
 
 
 def _labels_are_meant(
@@ -113,8 +139,9 @@ def _labels_are_meant(
         return any(loose(text) in TRUTH for text in labels.values())
     if column.type != "label":
         # R saves a factor of the doses 0, 5 and 10 as the codes 1, 2 and 3.
-        doubt = all(number(text, ".") is not None for text in labels.values())
-        as_labels = as_codes = int(doubt and any(number(c, ".") != number(t, ".") for c, t in labels.items()))
+        amounts = {code: found[1] for code, text in labels.items() if (found := _QUANTITY.fullmatch(loose(text)))}
+        differ = any(number(code, ".") not in (number(t, "."), number(t, ",")) for code, t in amounts.items())
+        as_labels = as_codes = int(differ and 2 * len(amounts) >= len(labels))
         if not as_codes:
             return False
     else:

@@ -22,7 +22,7 @@ ONE_COLUMN = "\x1f"  # stands in for the separator of a file that has none, whos
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t| ]*[\r\n]', re.IGNORECASE)
-_TOTAL = re.compile(rb"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+TOTAL = re.compile(rb"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _TAIL_BYTES = 1 << 20
 _SPLIT_NUMBER = re.compile(r"(?:^|,)[+-]?[0-9]+,[0-9]+(?:\.[0-9]+)?(?:,|$)")
 
@@ -84,7 +84,7 @@ class Layout:
         first = (
             next(iter(tail.splitlines()[-1:]), b"").lstrip(b' \t,;|"').split(self.separator.encode())[0].strip(b' "')
         )
-        if _TOTAL.fullmatch(first) and self.text.count(first, self.start) == 1:
+        if TOTAL.fullmatch(first) and self.text.count(first, self.start) == 1:
             if loose(first.decode()) in map(loose, known):
                 return
             last = max(line for line, _ in self.rows())

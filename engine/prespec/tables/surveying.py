@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prespec.errors import DataError, listed
-from prespec.tables.cells import clean, unguard
+from prespec.tables.cells import NO_VALUE, clean, number, unguard
 from prespec.tables.declarations import Column
 from prespec.tables.layout import first_records, likely_header
 from prespec.tables.unpacking import unpack
@@ -66,10 +66,38 @@ def _of_text(text: bytes) -> tuple[str, ...]:
     return _of_rows(split[0] if split else next(first_records(text)))
 
 
+def _left_of_notes(rows: list[list[str]]) -> list[list[str]]:
+    """Without the sparse columns that an empty one sets apart. A note there may state a result."""
+    counts = [sum(bool(cell.strip()) for cell in column) for column in zip(*rows, strict=True)]
+    most = max(counts, default=0)
+    gap = next((at for at, count in enumerate(counts) if not count and at > counts.index(most)), len(counts))
+    return [[cell for at, cell in enumerate(row) if at < gap or 2 * counts[at] > most] for row in rows]
+
+
+def _below_notes(rows: list[list[str]]) -> list[list[str]]:
+    """Notes can be as wide as the table. Its header follows an empty row, and has names where the next has numbers."""
+
+    def numbers(row: Sequence[str]) -> set[int]:
+        return {at for at, cell in enumerate(row) if any(number(cell, mark) is not None for mark in ".,")}
+
+    if (first := likely_header(rows)) is None:
+        return rows
+    for at in range(first + 1, len(rows) - 1):
+        if numbers(rows[at]):
+            break
+        names = _named(rows[at])
+        named = len(names) >= len(_named(rows[first])) and NO_VALUE.isdisjoint(names)
+        if named and not _named(rows[at - 1]) and any(rows[at][place].strip() for place in numbers(rows[at + 1])):
+            recurs = any(cell and cell == row[place] for row in rows[at + 1 :] for place, cell in enumerate(rows[at]))
+            return rows if recurs else rows[at:]
+    return rows
+
+
 def _of_workbook(content: bytes, name: str, wanted: str | None) -> tuple[str | None, tuple[str, ...]]:
     from prespec.tables.workbooks import Workbook
 
-    found = {sheet.name: names for sheet in Workbook(content, name).sheets(wanted) if (names := _of_rows(sheet.head()))}
+    heads = ((sheet.name, sheet.head()) for sheet in Workbook(content, name).sheets(wanted))
+    found = {sheet: names for sheet, head in heads if (names := _of_rows(_below_notes(_left_of_notes(head))))}
     tables = {sheet: names for sheet, names in found.items() if len(names) > 1} or found  # one column is likely notes
     if len(tables) > 1:
         raise DataError(f"{name} has a table in several sheets: {listed(tables)}", "name the sheet that is meant")

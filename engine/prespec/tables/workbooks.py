@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 from prespec.errors import DataError, listed
 from prespec.tables.cells import IF_MISSING, NO_LABEL, loose, typed_text
 from prespec.tables.declarations import Column
-from prespec.tables.extents import Archive, check_extent
+from prespec.tables.extents import Archive, Markup, check_extent
 from prespec.tables.layout import MAX_HEADER_LINE, Layout, find_layout, likely_header, match_columns
+from prespec.tables.sheets import Body, Looks, shown
 from prespec.tables.unpacking import MAX_BYTES, ZIP, Reading, extra, too_large
 
 _UNCALCULATED = "#UNCALCULATED"
@@ -27,6 +28,7 @@ class Sheet:
     name: str
     where: str
     rows: list[list[Any]]
+    looks: Looks
 
     def head(self) -> list[list[str]]:
         return [list(map(_text, row)) for row in self.rows[:MAX_HEADER_LINE]]
@@ -70,22 +72,26 @@ class Workbook:
     def _sheet(self, name: str) -> Sheet:
         where = f"{self._name}, sheet `{name}`"
 
-        def rows() -> list[list[Any]]:
-            uncalculated = self._archive.inspect(name, where) if self._archive else []
-            sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        def parse() -> Sheet:
+            markup = self._archive.inspect(name, where) if self._archive else Markup()
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=self.format != "ods")
             if not self._archive and sheet.end:  # an xls sheet has at most 65,536 rows and 256 columns
                 check_extent(sheet.end[0] + 1, sheet.end[1] + 1, self._size, where)
             found: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            if uncalculated:
+            if uncalculated := markup.uncalculated:
                 height, width = (max(places) + 1 for places in zip(*uncalculated, strict=True))
                 found += [[] for _ in range(height - len(found))]
                 width = max(width, len(found[0]))
                 found = [row + [""] * (width - len(row)) for row in found]
             for row, column in uncalculated:
                 found[row][column] = self._calamine.CellError(self._calamine.CellErrorType.Other, _UNCALCULATED)
-            return found
+            if self._archive and self.format == "ods":
+                merged = list(self._archive.ods_merged(self._book.sheet_names.index(name)))
+            else:
+                merged = sheet.merged_cell_ranges
+            return Sheet(name, where, found, Looks(merged, markup.formats, markup.sums))
 
-        return Sheet(name, where, self._parsed(rows))
+        return self._parsed(parse)
 
     def _parsed(self, parse: Callable[[], _T]) -> _T:
         try:
@@ -132,9 +138,13 @@ def sheet_layout(
             "name one with `sheet`; if the spec is locked, save that sheet as a file of its own",
         )
     sheet, at = best[0]
+    for place, cell in enumerate(sheet.rows[at] if sheet.looks.formats else ()):
+        sheet.rows[at][place] = shown(cell, (sheet.looks.formats or {}).get((at, place), "")) or cell
     header, declared = list(map(_text, sheet.rows[at])), {**required, **optional}
     columns = {place: (f"column {place + 1}", one) for place, text in enumerate(header) if (one := rest(text))}
     columns |= {place[0]: (f"column `{key}`", declared[key]) for key, place in match_columns(header, declared).items()}
+    if most == len(required):
+        Body(sheet.rows, at, columns, sheet.where).settle(sheet.looks)
     layout = find_layout(_tabbed(sheet, at, columns), sheet.where, required, optional, separator="\t")
     return replace(layout, unit="row"), {"format": book.format, "sheet": sheet.name}
 
