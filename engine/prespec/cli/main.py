@@ -1,5 +1,7 @@
 """The commands. Each imports its work only when called, so that a quick one stays quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -195,8 +197,17 @@ for command in (*INITIALISING, *REVIEWING, *REPORTING, *SIMULATING, *CLONING, *R
     commands.add_command(command)
 
 
+def _tune_process() -> None:
+    """For a process that is all ours. Together these are a fifth of a short command's time."""
+    gc.set_threshold(200_000)  # nearly all that imports allocate lives to the end
+    atexit.register(gc.freeze)  # and need not be traversed on the way out
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads would spin on the cores that parse the data
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _tune_process()
     try:
         sys.exit(commands.main(arguments or ["--help"], "prespec", standalone_mode=False))
     except (Exception, KeyboardInterrupt) as error:

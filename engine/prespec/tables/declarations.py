@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Annotated, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -51,7 +52,12 @@ class Dataset(Model):
         """Whether each row is one measurement of one feature."""
         return bool(self.with_role("feature") and self.with_role("outcome"))
 
-    @property
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        vars(copy).pop("declared", None)
+        return copy
+
+    @cached_property
     def declared(self) -> Mapping[str, Column]:
         """Every column, those of the sets included, in order of name."""
         in_sets = {name: group for group in self.column_sets.values() for name in group.columns}
@@ -152,8 +158,8 @@ class Dataset(Model):
 
 
 def _check_copy(name: str, copy: Column, source: str, declared: Mapping[str, Column]) -> None:
-    originals = [other for other, column in declared.items() if not column.source]
-    if source not in originals:
+    if source not in declared or declared[source].source:
+        originals = [other for other, column in declared.items() if not column.source]
         message = f"`{name}` is copied from `{source}`, which is not a declared column of the file"
         raise invalid(message, suggestion(source, originals), at="columns")
     original, kind = declared[source].as_read, copy.as_read.type

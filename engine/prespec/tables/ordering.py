@@ -15,16 +15,34 @@ def row_codes(table: Table, columns: Iterable[str]) -> NDArray[np.int64]:
     for name in columns:
         values = table.columns[name]
         if isinstance(values, Coded):
-            codes, size = values.codes + 1, len(values.levels) + 1
+            codes, size, offset = values.codes, len(values.levels) + 1, 1
         else:
             distinct, positions = np.unique(values, return_inverse=True)
-            codes, size = positions.astype(np.int32), len(distinct)
+            codes, size, offset = positions.astype(np.int32), len(distinct), 0
         if span * size >= 2**62:
             combined, span = np.unique(combined, return_inverse=True)[1], len(table)
         combined *= size
         combined += codes
+        combined += offset
         span *= size
     return combined
+
+
+def first_rows(codes: NDArray[np.int64]) -> NDArray[np.intp]:
+    """One row for each code that occurs, in order of code."""
+    if len(codes) and (most := codes.max()) < 4 * len(codes) < 2**31:  # few enough to index directly, with no sort
+        row = np.full(most + 1, -1, np.int32)
+        row[codes] = np.arange(len(codes), dtype=np.int32)
+        return row[row >= 0].astype(np.intp)
+    return np.unique(codes, return_index=True)[1]
+
+
+def count_distinct(codes: NDArray[np.int64]) -> int:
+    if len(codes) and (most := codes.max()) < 16 * len(codes):
+        seen = np.zeros(most + 1, np.bool_)
+        seen[codes] = True
+        return int(np.count_nonzero(seen))
+    return len(first_rows(codes))
 
 
 def in_canonical_order(table: Table, dataset: Dataset) -> Table:
@@ -33,7 +51,6 @@ def in_canonical_order(table: Table, dataset: Dataset) -> Table:
         codes = row_codes(table, columns)
         if (codes[1:] > codes[:-1]).all():
             return table
-        order = np.argsort(codes)
-        if np.diff(codes[order]).all():
-            break
-    return table.take(order)
+        if len(order := first_rows(codes)) == len(codes):
+            return table.take(order)
+    return table.take(np.argsort(codes))

@@ -44,9 +44,9 @@ def read_panel(content: bytes, *, name: str, sheet: str | None = None) -> Frozen
         if (first := features.setdefault(feature, row)) != row:
             raise fault("feature", row, f"repeats {places[first]}", "list each feature once")
 
-    directions = []
+    directions, read = [], {text: (number(text, "."), number(text, ",")) for text in set(columns["frozen_direction"])}
     for row, text in enumerate(columns["frozen_direction"]):
-        if not (signs := [sign for sign in (1, -1) if sign in (number(text, "."), number(text, ","))]):
+        if not (signs := [sign for sign in (1, -1) if sign in read[text]]):
             raise fault("frozen_direction", row, "is not 1 or -1", "write the expected sign of case minus reference")
         directions += signs
 

@@ -25,7 +25,7 @@ from prespec.tables.melting import matrix_columns, refuse_unnamed, with_first_na
 from prespec.tables.numeric import NumberTexts
 from prespec.tables.steps import Wide
 from prespec.tables.stored import StoredFile, plain, stored_file
-from prespec.tables.table import Coded, Numbers, Table, Values
+from prespec.tables.table import Coded, Numbers, Table, Values, looked_up
 from prespec.tables.unpacking import Reading, unpack
 
 Spellings = Mapping[str, Sequence[str]]
@@ -239,9 +239,9 @@ def _by_distinct_text(cells: Cells, column: Column, known: Sequence[str], row_fa
         return row_fault(int(np.argmax(codes == position)), problem, help)
 
     if column.type == "boolean":
-        return np.array(rules.booleans(texts, column, fault)).take(codes)
+        return looked_up(np.array(rules.booleans(texts, column, fault)), codes)
     if column.type == "date":
         coded = Coded.of(dates(texts, column, fault))
     else:
         coded = Coded.of(rules.labels(list(map(rules.unguard, texts)) if guarded else texts, column, known, fault))
-    return Coded(coded.codes.take(codes), coded.levels)
+    return Coded(looked_up(coded.codes, codes), coded.levels)

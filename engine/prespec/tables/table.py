@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 Numbers = NDArray[np.float64]
 """Numbers, integers and booleans (0 or 1). NaN is missing, and there are no infinities."""
 Mask = NDArray[np.bool_]
+_BLOCK = 1 << 15
+
+
+def looked_up(values: NDArray[Any], codes: NDArray[np.integer]) -> NDArray[Any]:
+    """`values[codes]`. numpy would first widen all the codes to 64 bits; a block of them stays in the cache."""
+    found = np.empty(len(codes), values.dtype)
+    for start in range(0, len(codes), _BLOCK):
+        values.take(codes[start : start + _BLOCK], out=found[start : start + _BLOCK], mode="wrap")
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +54,11 @@ class Coded:
         """For each row, where its label stands in `labels`, or -1."""
         position = {label: i for i, label in enumerate(labels)}
         # The last entry serves code -1.
-        return np.array([*map(position.get, self.levels, repeat(-1)), -1], np.int32)[self.codes]
+        return looked_up(np.array([*map(position.get, self.levels, repeat(-1)), -1], np.int32), self.codes)
 
     def counts(self) -> dict[str, int]:
         """Rows per label, for the labels that occur."""
-        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
         return {level: count for level, count in zip(self.levels, counts.tolist(), strict=True) if count}
 
     def tolist(self) -> list[str | None]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prespec.tables.declarations import Dataset
-from prespec.tables.ordering import row_codes
+from prespec.tables.ordering import count_distinct, first_rows, row_codes
 from prespec.tables.table import Coded, Table, present
 
 
@@ -45,7 +45,7 @@ class View:
 
     def distinct(self, columns: Sequence[str]) -> int:
         """How many different combinations of these columns occur."""
-        return len(_first_rows(self.table, columns))
+        return count_distinct(row_codes(self.table, columns))
 
     def counts(self, column: str, unit: str | None = None) -> dict[str, int]:
         """Rows, or distinct units, per label. A row with no unit belongs to none."""
@@ -85,9 +85,4 @@ class View:
 
 def _first_rows(table: Table, columns: Sequence[str]) -> NDArray[np.intp]:
     """One row for each combination of the columns that occurs."""
-    codes = row_codes(table, columns)
-    if len(codes) and codes.max() < 4 * len(codes):  # few enough combinations to index directly, with no sort
-        row = np.full(codes.max() + 1, -1)
-        row[codes] = np.arange(len(codes))
-        return np.compress(row >= 0, row)
-    return np.unique(codes, return_index=True)[1]
+    return first_rows(row_codes(table, columns))
