@@ -310,3 +310,8 @@ def test_a_rare_feature_stays_covered_and_a_samples_covariate_stays_the_samples(
     assert len(rare) == 2
     assert not rare.isin(real.value).any()
     assert (rows.groupby("sample").age.nunique() == 1).all()
+
+
+def test_a_clone_cannot_take_the_name_of_another_format(study):
+    done = study.cli("clone", "serum", "--out", study.root / "clone.xlsx")
+    assert (done.code, "a clone is a CSV file" in done.err, study.events()) == (2, True, [])

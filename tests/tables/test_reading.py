@@ -293,6 +293,7 @@ FAULTS = {
     "line 5 has a quote that is not closed": f'{CLEAN}1,None,"{SECRET}\n2,None,3\n',
     "line 6 has a quote": f'{CLEAN}\n1,None,"{SECRET}',
     "line 2 has a quote": f'id,arm,dry_mass,note\n1,None,1,"\n{SECRET},None,2,"\n',
+    "line 5 looks like a row of totals or averages": f"{CLEAN}Mean,,{SECRET}\nSD,,1\n",
     "line 5 looks like a row of totals": f"{CLEAN}Total,,{SECRET}\n,,\n",
     "gzip file that is cut short": gzip.compress(f"{CLEAN}{SECRET}".encode())[:-6],
     "Parquet file that is cut short": parquet(id=[SECRET])[:-9],

@@ -15,6 +15,8 @@ from prespec.records.project import Project
 from prespec.spec.files import same_file
 from prespec.spec.loading import Draft
 
+_NOT_CSV = (".xlsx", ".xls", ".xlsb", ".ods", ".sav", ".zsav", ".dta", ".sas7bdat", ".xpt", ".parquet")
+
 
 def clone_places(out: str, datasets: Sequence[str]) -> dict[str, str]:
     """The first dataset's clone goes to `out`, and those of the datasets that it joins go beside it."""
@@ -35,6 +37,8 @@ def check_destinations(draft: Draft, ledger: Ledger, outs: Sequence[str], recipe
     ]
     if any(same_file(Path(out), Path(recipe)) for out in outs):
         raise UsageError("the clone and its recipe cannot be the same file", "choose another `--recipe`")
+    if Path(outs[0]).suffix.lower() in _NOT_CSV:
+        raise UsageError(f"a clone is a CSV file, so it cannot be called `{outs[0]}`", "end its name in `.csv`")
     earlier = [out for out in outs if _is_clone_of(Path(out), Path(recipe))]
     for shown in (*outs, recipe):
         path, replaceable = Path(os.path.realpath(shown)), (outs[0] if shown == recipe else shown) in earlier

@@ -24,6 +24,7 @@ _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t| ]*[\r\n]', re.IGNORECASE)
 TOTAL = re.compile(rb"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _TAIL_BYTES = 1 << 20
+_SUMMARY_ROWS = 8  # a mean is often followed by an SD, a count and so on
 _SPLIT_NUMBER = re.compile(r"(?:^|,)[+-]?[0-9]+,[0-9]+(?:\.[0-9]+)?(?:,|$)")
 
 
@@ -79,15 +80,15 @@ class Layout:
         return self.width > 2 and all(line.count(separator) == self.width - 1 for line in record.splitlines())
 
     def refuse_totals(self, known: Collection[str], help: str = "") -> None:
-        """Refuse a last row that starts with a word like `Total`, unless that is a label elsewhere too."""
+        """Refuse one of the last rows that starts with a word like `Total`, unless that is a label elsewhere too."""
         tail = self.text[max(self.start, len(self.text) - _TAIL_BYTES) :].rstrip(b' \t\r\n,;|"')
-        first = (
-            next(iter(tail.splitlines()[-1:]), b"").lstrip(b' \t,;|"').split(self.separator.encode())[0].strip(b' "')
-        )
-        if TOTAL.fullmatch(first) and self.text.count(first, self.start) == 1:
-            if loose(first.decode()) in map(loose, known):
-                return
-            last = max(line for line, _ in self.rows())
+        for line in tail.splitlines()[-_SUMMARY_ROWS:]:
+            first = line.lstrip(b' \t,;|"').split(self.separator.encode())[0].strip(b' "')
+            if not TOTAL.fullmatch(first) or self.text.count(first, self.start) > 1:
+                continue
+            if loose(word := first.decode()) in map(loose, known):
+                continue
+            last = max((at for at, fields in self.rows() if word in map(str.strip, fields)), default=self.first_line)
             raise DataError(
                 f"{self.name}: {self.unit} {last} looks like a row of totals or averages",
                 help
