@@ -2,11 +2,13 @@
 
 import re
 import shutil
+import tomllib
 
 import click
 import pytest
 
 from pages import FENCE, PAGES, ROOT, Reader, runnable
+from prespec.analyses.registry import ANALYSES
 from prespec.cli.main import commands
 
 
@@ -69,3 +71,28 @@ def test_relative_links_resolve(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"\]\(.*?\)|[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_readme_links_to_every_page_of_the_manual():
+    linked = set(re.findall(r"\]\((docs/[^)#]*)", text_of("README.md")))
+    assert linked == set(map(name_of, ROOT.glob("docs/**/*.md")))
+
+
+def test_readme_starts_as_it_says(reader):
+    [start] = re.findall(r"^prespec init [^#]*", text_of("README.md"), re.MULTILINE)
+    assert reader.execute(start)[0] == 0
+    assert reader.execute(f"prespec validate {start.split()[2]}")[0] == 0
+
+
+def test_architecture_shows_the_floors_that_are_enforced():
+    layers = tomllib.loads(text_of("pyproject.toml"))["tool"]["importlinter"]["contracts"][0]["layers"]
+    floors, rest = text_of("docs/architecture.md").split("## The path of a run")
+    shown = re.findall(r"^\| `(.*?)` \|", floors, re.MULTILINE)
+    assert [floor.replace("`, `", " | ") for floor in shown] == layers
+    for module in re.findall(r"`(\w+/\w+\.py)`", rest):
+        assert (ROOT / "engine/prespec" / module).is_file()
+
+
+@pytest.mark.parametrize("kind", ANALYSES.homes)
+def test_kind_has_a_page_that_says_how_it_differs(kind):
+    assert "\n## Differences from " in text_of(f"docs/kinds/{kind}.md")
