@@ -1,4 +1,4 @@
-"""The analysis kinds. A kind is one folder and one line here; nothing else names it."""
+"""The analysis kinds. A kind is one folder and one line here; only the drafts of `init` name it elsewhere."""
 
 from prespec.analyses.plugins import AnalysisKinds
 
