@@ -315,3 +315,9 @@ def test_a_rare_feature_stays_covered_and_a_samples_covariate_stays_the_samples(
 def test_a_clone_cannot_take_the_name_of_another_format(study):
     done = study.cli("clone", "serum", "--out", study.root / "clone.xlsx")
     assert (done.code, "a clone is a CSV file" in done.err, study.events()) == (2, True, [])
+
+
+def test_committing_everything_leaves_the_recipe_out(study):
+    prespec.clone(study.spec, "serum", out=study.root / "clone.csv", seed=3)
+    study.commit()
+    assert [name for name in study.git("ls-files").split() if "clone" in name] == ["clone.csv"]

@@ -35,6 +35,7 @@ from prespec.custody.leakage_audit import Finding, LeakageAudit, audit_leakage
 from prespec.errors import DataError, UsageError, counted, listed, suggestion
 from prespec.records.base import digest_of
 from prespec.records.events import now
+from prespec.records.ignoring import ignore
 from prespec.records.ledger import Ledger
 from prespec.records.writer import known_ledger
 from prespec.spec.document import Spec
@@ -193,6 +194,7 @@ def clone(
     )
     note_explored(draft, ledger, digests)
     note_clones(digests.values(), revealing=bool(because))
+    ignore(Path(recipe).resolve(), draft.project, "A clone's private recipe")
     write_clones(
         {places[name]: content for name, content in contents.items()},
         recipe,

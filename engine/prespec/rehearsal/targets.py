@@ -25,7 +25,7 @@ def primary_of(plan: Plan) -> str:
     if name not in able:
         which = f"analysis `{name}`" if name else "what the decision reads"
         help = f"name one of {listed(able)} as `rehearsal.analysis`" if able else "use `explore` on stand-in data"
-        raise UsageError(f"no effect can be planted in {which}: that kind tests nothing", help)
+        raise UsageError(f"no effect can be planted in {which}: that kind cannot be rehearsed", help)
     for other in plan.spec.rehearsal.also.keys() - (able.keys() - {name}) if plan.spec.rehearsal else ():
         raise UsageError(f"`rehearsal.also` cannot plant an effect of its own in `{other}`")
     return name

@@ -13,6 +13,7 @@ from prespec.audit.contacts import record_contact
 from prespec.audit.stand_ins import noted_as_revealing
 from prespec.errors import DataError, UsageError
 from prespec.records.base import Part, digest_of
+from prespec.records.ignoring import ignore
 from prespec.records.project import Project
 from prespec.records.writer import known_ledger
 from prespec.shipped import shipped
@@ -20,7 +21,6 @@ from prespec.spec.files import Files
 from prespec.spec.finding import SUFFIXES
 from prespec.spec.loading import PathLike, load_files
 from prespec.starting import companions, starters
-from prespec.starting.ignoring import ignore
 from prespec.starting.quoting import scalar
 from prespec.syntax.model import tidy
 
@@ -102,7 +102,7 @@ def init(
     loaded = load_files(_Unwritten(path, project, planned), shown)
     if looked:
         record_contact(loaded, known_ledger(project), looked, (), kind="look", command="init")
-    if looked and table is not None and (ignoring := ignore(Path(table).resolve(), project)):
+    if looked and table is not None and (ignoring := ignore(Path(table).resolve(), project, "Sealed data")):
         notes.append(f"`{_from(Path.cwd(), ignoring)}` keeps the table out of git, since its outcomes are sealed.")
     _write(planned)
     steps = ["validate", *(["rehearse"] if loaded.plan.spec.rehearsal else []), "lock"]

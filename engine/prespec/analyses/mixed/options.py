@@ -46,7 +46,7 @@ class Mixed(Contrasted):
     df: Literal["satterthwaite"] = Field("satterthwaite", description="The degrees of freedom of every t and F.")
     test_covariates_at: Literal["mean", "zero"] = Field(
         "zero",
-        description="Where a term is tested, if it interacts with a covariate: at zero, as in lmerTest and SAS, or at "
+        description="Where a term is tested, if it interacts with a covariate: at zero, as in lmerTest, or at "
         "that covariate's mean.",
     )
     random_factors: dict[Text, Labels] = Field(

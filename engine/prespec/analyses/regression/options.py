@@ -43,7 +43,7 @@ class Regression(Contrasted):
     test_covariates_at: Literal["mean", "zero"] = Field(
         "mean",
         description="Where a term is tested, if it interacts with a covariate: at that covariate's mean, or at zero "
-        "as in the type 3 tables of R and SAS.",
+        "as in R's type 3 tables.",
     )
     if_missing: Literal["drop"] = Field(
         description=f"`drop` leaves out and counts the rows that lack a model variable. {IF_MISSING}"

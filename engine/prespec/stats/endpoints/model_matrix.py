@@ -84,7 +84,7 @@ class ModelMatrix:
         """The type 3 hypothesis of the term at this position: independent, estimable rows, and perhaps none.
 
         Each level that has rows is set against the first such, with equal weights over the other factors. Covariates
-        outside the term stand at zero, as in SAS and lmerTest, or at their means. With empty cells or aliased
+        outside the term stand at zero, as in lmerTest, or at their means. With empty cells or aliased
         columns, it is the part of that hypothesis which is estimable.
         """
         names = self.terms[term]
