@@ -117,3 +117,28 @@ def test_a_correlation_is_planted_against_an_index_that_is_computed(shared, tmp_
     path.write_text((shared / "examples/composite-agreement.yaml").read_text() + block)
     none, close = prespec.rehearse(path, effects=[0, 0.9], replicates=10, jobs=1).scenarios
     assert (none.fail, close.passed) == (1, 1)
+
+
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "formula", "words"),
+    [("mixed", "y ~ arm + (1 | block)", "effects of block"), ("anova", "y ~ arm", "between levels of block")],
+)
+def test_a_clone_does_not_say_how_much_clusters_differ(tmp_path, kind, formula, words, known):
+    path = spec(tmp_path, kind, formula, "f[arm].p <= 0.05", {})
+    document = json.loads(path.read_text())
+    document["datasets"]["d"]["columns"]["block"] = "design"
+    path.write_text(json.dumps(document))
+    rng, arms = np.random.default_rng(1), COLUMNS["arm"]["levels"]
+    for name in ("d.csv", "pilot.csv"):
+        rows = [f"{arms[at % 3]},b{at},{y}" for at in range(18) for y in rng.normal(rng.normal(50, 3), 1, 6).round(2)]
+        (tmp_path / name).write_text("\n".join(["arm,block,y", *rows]))
+    clone = tmp_path / "clone.csv"
+    prespec.clone(path, "d", out=clone, seed=3, allow_high="a test", warn=lambda _: None)
+    if not known:
+        (clone := tmp_path / "resaved.csv").write_text((tmp_path / "clone.csv").read_text() + "\n")
+    for file, source in ((tmp_path / "pilot.csv", "from the data given."), (clone, "by default.")):
+        told = prespec.rehearse(path, effects=1, replicates=1, jobs=1, data={"d": file}).assumptions
+        [sentence] = [each for each in told if words in each]
+        assert sentence.endswith(source)
+        assert " is 0," not in sentence

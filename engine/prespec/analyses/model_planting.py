@@ -15,7 +15,6 @@ from prespec.analyses.variation import (
     Noise,
     Pilot,
     assume_sd,
-    levels_of,
     mean_of,
     means_by,
     sd_within,
@@ -23,6 +22,7 @@ from prespec.analyses.variation import (
     usual_sd,
 )
 from prespec.syntax.formula import Formula
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Numbers, Table, Values
 
 
@@ -37,7 +37,7 @@ def fitted_to_pilot(options: OnOneDataset, setting: Setting, response: str) -> d
 
 def arms_of(formula: Formula, setting: Setting) -> np.ndarray:
     treatments = [one.name for one in formula.predictors if one.name in setting.dataset.with_role("treatment")]
-    return levels_of(setting.table, treatments)
+    return group_codes(setting.table, treatments)
 
 
 def expected_of(formula: Formula, setting: Setting) -> Numbers:
@@ -45,7 +45,7 @@ def expected_of(formula: Formula, setting: Setting) -> Numbers:
     treatments, designs = setting.dataset.with_role("treatment"), setting.dataset.with_role("design")
     terms = [{variable.name for variable in term.variables} for term in formula.terms]
     varying = {name for term in terms if term.intersection(treatments) for name in term}
-    cells = levels_of(setting.table, sorted(varying.intersection([*treatments, *designs])))
+    cells = group_codes(setting.table, sorted(varying.intersection([*treatments, *designs])))
     by = cells if len(cells) >= 3 * (cells.max() + 1) else arms_of(formula, setting)
     return means_by(setting.table.numbers(formula.response.name), by)
 

@@ -72,6 +72,12 @@ class Setting:
     """Each assumption that was made, as a sentence."""
     piloted: dict[str, float] = field(default_factory=dict)
     """What the pilot showed, by its words. A layout of another size is handed these, as its rows are cut or copied."""
+    cloned: bool = False
+    """Whether the pilot is a blind clone."""
+
+    def shared(self, piloted: float) -> float:
+        """How alike a cluster's rows are in the pilot. A clone has lost that, and would overstate the power."""
+        return math.nan if self.cloned else piloted
 
     def assume(self, words: str, stated: float | None, default: float, piloted: float = math.nan) -> float:
         """What the spec states, else what the pilot shows (NaN if nothing), else the default. The reader is told."""

@@ -14,7 +14,6 @@ from prespec.analyses.variation import (
     Noise,
     Pilot,
     assume_sd,
-    levels_of,
     mean_of,
     means_by,
     sd_within,
@@ -23,6 +22,7 @@ from prespec.analyses.variation import (
 )
 from prespec.gates.base import Panels
 from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Table, Values
 
 
@@ -43,7 +43,7 @@ class _Arms(Planter):
     def __init__(self, options: Measurements, setting: Setting) -> None:
         name, table = options.outcome, setting.table
         self.outcomes, (self.case, reference), seen = (name,), options.arms(table), table.numbers(name)
-        arms = levels_of(table, [options.group])
+        arms = group_codes(table, [options.group])
         pilot = Pilot(arms, seen - means_by(seen, arms))
         self.groupings = Groupings(setting, pilot)
         total = sd_within(seen, arms) ** 2

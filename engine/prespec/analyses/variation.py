@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from prespec.analyses.planting import Setting
 from prespec.errors import UsageError
 from prespec.tables.columns import Column
-from prespec.tables.ordering import row_codes
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Mask, Numbers, Table
 
 Codes = NDArray[np.intp]
@@ -25,8 +25,9 @@ ENDS = {"sqrt": (0, math.inf), "reciprocal": (0, math.inf), "asin_sqrt": (0, mat
 """The values that a transform can give."""
 
 
-def levels_of(table: Table, columns: Sequence[str]) -> Codes:
-    return np.unique(row_codes(table, columns), return_inverse=True)[1]
+def units_of(table: Table, columns: Sequence[str]) -> Codes:
+    """Each row's unit, from 0. With no columns to name one, the row itself."""
+    return group_codes(table, columns) if columns else np.arange(len(table))
 
 
 def mean_of(values: Numbers) -> float:
@@ -115,17 +116,22 @@ class Groupings:
         labels = {name for name, of in declared.items() if of.type == "label" and of.role != "outcome"}
         labels |= {*strata, *assumed.clusters, *setting.dataset.with_role("design")} & declared.keys()
         parts = {key: [key] if key in declared else key.split(":") for key in (*assumed.sd, *assumed.clusters, *strata)}
+        self.clusters = set(assumed.clusters)
         for name in setting.dataset.with_role("design"):  # a pilot's clusters need not be named
-            by, found = levels_of(table, [name]), any(words.startswith(_between(name)) for words in setting.piloted)
-            if found or (lies_within(by, pilot.arms) and pilot.arms.any() and pilot.shared(by) > 0):
+            by, found = group_codes(table, [name]), any(words.startswith(_between(name)) for words in setting.piloted)
+            shared = pilot.shared(by) if lies_within(by, pilot.arms) and pilot.arms.any() else math.nan
+            if setting.cloned and math.isfinite(shared):
+                self.clusters.add(name)
+            if found or shared > 0 or name in self.clusters:
                 parts.setdefault(name, [name])
         self.parts = {key: columns for key, columns in parts.items() if labels.issuperset(columns)}
-        levels = {key: levels_of(table, columns) for key, columns in sorted(self.parts.items())}
+        levels = {key: group_codes(table, columns) for key, columns in sorted(self.parts.items())}
         self.levels = dict(sorted(levels.items(), key=lambda item: item[1].max()))
         self.piloted: dict[str, float] = {}
         for key, by in self.levels.items():
             outer = np.nansum([variance for one, variance in self.piloted.items() if lies_within(by, levels[one])])
-            self.piloted[key] = float(np.maximum(pilot.shared(by) - outer, 0))
+            variance = float(np.maximum(pilot.shared(by) - outer, 0))
+            self.piloted[key] = setting.shared(variance) if key in self.clusters else variance
         self.sds: dict[str, float] = {}
 
     def left_of(self, variance: float) -> float:
@@ -135,7 +141,7 @@ class Groupings:
     def assume(self, units: str, residual_sd: float) -> None:
         assumed, usual = self.setting.assumed, residual_sd * math.sqrt(USUAL_SHARE / (1 - USUAL_SHARE))
         for key, variance in self.piloted.items():
-            words, default = f"{_between(key)} in {units},", usual * (key in assumed.clusters)
+            words, default = f"{_between(key)} in {units},", usual * (key in self.clusters)
             self.sds[key] = self.setting.assume(words, assumed.sd.get(key), default, math.sqrt(variance))
 
     def sd(self, keys: Collection[str] | None = None) -> float:
@@ -157,13 +163,15 @@ class Noise:
     ) -> None:
         """`piloted` gives a pilot's correlation within these units."""
         self.rows, columns = len(setting.table), pair or setting.dataset.with_role("id")
-        self.units = levels_of(setting.table, columns) if columns else np.arange(self.rows)
+        self.units = units_of(setting.table, columns)
         self.correlation, self.signs = 0.0, np.ones(self.rows)
         grouped = not pair and any(name in setting.assumed.sd for name in columns)
         if self.units.max() + 1 < self.rows and not grouped:
             words = f"the correlation between rows of one {' and '.join(columns)}"
             found = float(np.clip(piloted(self.units), -0.99 if pair else 0, 0.99))
-            self.correlation = setting.assume(words, setting.assumed.correlation, 0.5, found)
+            self.correlation = setting.assume(
+                words, setting.assumed.correlation, 0.5, found if pair else setting.shared(found)
+            )
         if self.correlation < 0:
             if not pair or case is None:
                 raise UsageError("`rehearsal.correlation` can be negative only between the two values of a pair")

@@ -11,14 +11,13 @@ from itertools import count, islice
 import numpy as np
 
 from prespec.custody.actions import Handling
+from prespec.tables.aliases import alias
 from prespec.tables.cells import number_text
 from prespec.tables.declarations import Column
 from prespec.tables.table import Coded, Table, Values
 
 Maps = dict[str, dict[str, str]]
 """By column, the clone's label for each real one."""
-
-_LETTERS = {"treatment": "trt", "design": "D", "id": "I", "text": "T", "feature": "F"}
 
 
 def as_labels(values: Values) -> Coded:
@@ -74,7 +73,7 @@ def _codes(name: str, column: Column, n: int, taken: frozenset[str]) -> list[str
         if column.type == "date":
             return (date(1800, 1, 1) + timedelta(number)).isoformat()
         if column.type == "label":
-            return f"{name}_{_LETTERS.get(column.role, 'L')}{number + 1:0{width}}"
+            return alias(name, column.role, number + 1, width)
         return str(number if column.type == "boolean" else first + number)
 
     used = {label.casefold() for label in (*taken, *column.missing)}

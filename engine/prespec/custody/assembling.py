@@ -9,13 +9,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from prespec.custody.aliasing import Maps
-from prespec.custody.grid import first_rows, groups
+from prespec.custody.grid import first_rows
 from prespec.errors import UsageError, listed
 from prespec.tables import joining
 from prespec.tables.catalogue import Catalogue
 from prespec.tables.declarations import Column, Dataset
 from prespec.tables.melting import as_matrix
-from prespec.tables.ordering import in_canonical_order
+from prespec.tables.ordering import group_codes, in_canonical_order
 from prespec.tables.table import Table
 
 _HIGHEST: dict[str | None, float] = {"logit": 1 - 1e-5, "asin_sqrt": 1.0}
@@ -105,5 +105,5 @@ def taken_apart(catalogue: Catalogue, name: str, clone: Table) -> dict[str, Tabl
         own = as_matrix(own, wide, [key for key in read.key if key != wide.names_to])
     parts = {name: own}
     for join in dataset.join:
-        parts |= taken_apart(catalogue, join.dataset, clone.take(first_rows(groups(clone, join.on))))
+        parts |= taken_apart(catalogue, join.dataset, clone.take(first_rows(group_codes(clone, join.on))))
     return parts

@@ -7,12 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from prespec.custody.actions import Handling
-from prespec.custody.grid import count, first_rows, follows, groups, unit_columns
+from prespec.custody.grid import count, first_rows, follows, unit_columns
 from prespec.errors import UsageError, joined, listed
 from prespec.stats.cloning.cells import FLOOR, crossed
 from prespec.stats.cloning.labels import balanced_strata
 from prespec.stats.projection import Codes
 from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Coded, Mask, Table, Values
 
 
@@ -43,7 +44,7 @@ def dealt_layout(
     names = [name for name, how in handlings.items() if how.layout or how.keyed or how.action == "keep"]
     real = table = Table({name: table.columns[name] for name in names}) if names else table
     for columns in treated_units(table, dataset):
-        unit = groups(table, columns)
+        unit = group_codes(table, columns)
         own = [name for name in names if follows(table, name, columns)]
         if _alike(table, unit, [name for name in names if name not in own]):
             continue
@@ -72,7 +73,7 @@ def _alike(table: Table, unit: Codes, varying: list[str]) -> bool:
     if np.ptp(sizes):
         return False
     for name in varying:
-        labels = groups(table, [name])
+        labels = group_codes(table, [name])
         cells = crossed(len(unit), [unit, labels])
         common = np.bincount(labels[first_rows(cells)]).max() > len(sizes) / 2
         if common and (np.bincount(cells)[cells] * len(sizes) != np.bincount(labels)[labels]).any():
@@ -82,8 +83,8 @@ def _alike(table: Table, unit: Codes, varying: list[str]) -> bool:
 
 def _blocks(units: Table, dataset: Dataset, own: list[str]) -> Codes:
     """Design cells that units may stay in: large ones, balanced for treatment."""
-    treated = groups(units, [name for name in dataset.with_role("treatment") if name in own])
-    cells = balanced_strata(treated, {n: groups(units, [n]) for n in dataset.with_role("design") if n in own})
+    treated = group_codes(units, [name for name in dataset.with_role("treatment") if name in own])
+    cells = balanced_strata(treated, {n: group_codes(units, [n]) for n in dataset.with_role("design") if n in own})
     return cells if np.bincount(cells)[cells].min() >= FLOOR else np.zeros_like(cells)
 
 
@@ -98,7 +99,7 @@ class Exclusion:
     """The columns that name the units excluded whole. Without any, single rows are."""
 
     def dealt(self, clone: Table, written: Mask, rng: np.random.Generator) -> Coded:
-        unit = groups(clone, self.unit) if self.unit else np.arange(len(clone))
+        unit = group_codes(clone, self.unit) if self.unit else np.arange(len(clone))
         marks = dict(zip(rng.permutation(np.unique(unit[written])).tolist(), self.labels.tolist(), strict=False))
         cells = zip(unit.tolist(), clone.labels(self.name).tolist(), strict=True)
         return Coded.of([marks.get(code, label) for code, label in cells])
@@ -112,7 +113,7 @@ def with_excluded(
     layout, features = [n for n, how in handlings.items() if how.layout or how.keyed], dataset.with_role("feature")
     stays = np.ones(len(table), bool)
     for name, rows in marked.items():
-        if name in layout or (features and _whole(rows, groups(table, features))):
+        if name in layout or (features and _whole(rows, group_codes(table, features))):
             stays &= ~rows
     table, marked = table.take(stays), {name: rows[stays] for name, rows in marked.items() if rows[stays].any()}
     if not marked:
@@ -120,12 +121,12 @@ def with_excluded(
     samples, exclusions = unit_columns(table, dataset) if dataset.long else [], []
     units = [*reversed(treated_units(table, dataset)), *([name] for name in dataset.with_role("id")), samples]
     for name, rows in marked.items():
-        unit = next((columns for columns in units if columns and _whole(rows, groups(table, columns))), [])
-        picked = first_rows(groups(table, unit)) if unit else np.arange(len(table))
+        unit = next((columns for columns in units if columns and _whole(rows, group_codes(table, columns))), [])
+        picked = first_rows(group_codes(table, unit)) if unit else np.arange(len(table))
         exclusions.append(Exclusion(name, table.labels(name)[picked[rows[picked]]], unit))
 
     included = ~np.logical_or.reduce(list(marked.values()))
-    treatments, real, sample = dataset.with_role("treatment"), table.take(included), groups(table, samples)
+    treatments, real, sample = dataset.with_role("treatment"), table.take(included), group_codes(table, samples)
     of_row = _donors(table, included, [[*features, *treatments], features, treatments, []], rng)
     of_sample = _donors(table, included, [samples, treatments, []], rng)[first_rows(sample)[sample]]
     borrowed = {
@@ -144,7 +145,7 @@ def _donors(table: Table, included: Mask, matches: list[list[str]], rng: np.rand
     """Each included row itself. For any other, an included row that agrees in the first columns where one does."""
     donors, pool = np.where(included, np.arange(len(table)), -1), np.flatnonzero(included)
     for columns in matches:
-        cell = groups(table, columns)
+        cell = group_codes(table, columns)
         ordered = pool[np.argsort(cell[pool], kind="stable")]
         low, high = np.searchsorted(cell[ordered], cell), np.searchsorted(cell[ordered], cell, "right")
         wanted = (donors < 0) & (high > low)

@@ -8,12 +8,12 @@ import numpy as np
 from prespec.custody.actions import Handling
 from prespec.custody.aliasing import placeholders
 from prespec.custody.dealing import dealt_layout, with_excluded
-from prespec.custody.grid import count, first_rows, follows, full_grid, groups, unit_columns
+from prespec.custody.grid import count, first_rows, follows, full_grid, unit_columns
 from prespec.stats.cloning.cells import FLOOR
 from prespec.stats.cloning.cloner import Cloner, Keep, Ladder, clone_features, clone_labels, prepare_clone
 from prespec.stats.projection import Codes
 from prespec.tables.declarations import Dataset
-from prespec.tables.ordering import in_canonical_order
+from prespec.tables.ordering import group_codes, in_canonical_order
 from prespec.tables.preparing import without_excluded
 from prespec.tables.table import Coded, Mask, Numbers, Table, Values, present
 
@@ -113,12 +113,12 @@ class Drawing:
         table = full_grid(listed, self.dataset, self.handlings, self.rng) if self.blind else listed
         outcomes, units = self.dataset.with_role("outcome"), unit_columns(listed, self.dataset)
         of_unit = [name for name in names if name not in outcomes and follows(listed, name, units)]
-        unit = groups(table, units)
+        unit = group_codes(table, units)
         cells = {name: values[unit] for name, values in self._wide(table.take(first_rows(unit)), of_unit)[0].items()}
         by = [] if self.pool_features else self.dataset.with_role("feature")
-        features, cloner = groups(table, by), None
+        features, cloner = group_codes(table, by), None
         named = self.dataset.with_role("feature")
-        feature = groups(table, named)
+        feature = group_codes(table, named)
         for name in (name for name in names if name not in of_unit):
             values, how = table.columns[name], self.handlings[name]
             if isinstance(values, Coded) or not how.measured:
@@ -216,7 +216,7 @@ class Drawing:
         return Coded(codes.astype(np.int32), values.levels)
 
     def _strata(self, table: Table, cloner: Cloner | None, features: list[str]) -> Codes:
-        return groups(table, [*features, *(cloner.used if cloner else ())])
+        return group_codes(table, [*features, *(cloner.used if cloner else ())])
 
 
 def _blanked(values: Values, rows: Mask) -> Values:
@@ -226,4 +226,4 @@ def _blanked(values: Values, rows: Mask) -> Values:
 
 
 def _codes(table: Table, names: list[str]) -> dict[str, Codes]:
-    return {name: groups(table, [name]) for name in names}
+    return {name: group_codes(table, [name]) for name in names}

@@ -11,15 +11,10 @@ from prespec.custody.actions import Handling
 from prespec.errors import DataError
 from prespec.stats.projection import Codes
 from prespec.tables.declarations import Dataset
-from prespec.tables.ordering import row_codes
+from prespec.tables.ordering import group_codes, row_codes
 from prespec.tables.table import Coded, Table, Values, present
 
 MAX_CELLS = 50_000_000
-
-
-def groups(table: Table, columns: Iterable[str]) -> Codes:
-    """Codes from 0, equal where the columns are."""
-    return np.unique(row_codes(table, columns), return_inverse=True)[1]
 
 
 def first_rows(codes: Codes) -> Codes:
@@ -53,7 +48,7 @@ def full_grid(table: Table, dataset: Dataset, handlings: Mapping[str, Handling],
         if samples and count(table, [name, *samples]) == count(table, [name]) * count(table, samples) and name in units
     ]
     units, features = [name for name in units if name not in assays], [*dataset.with_role("feature"), *assays]
-    unit, feature = groups(table, units), groups(table, features)
+    unit, feature = group_codes(table, units), group_codes(table, features)
     unit_row, feature_row = first_rows(unit), first_rows(feature)
     cell = feature * len(unit_row) + unit
     order = np.argsort(cell, kind="stable")

@@ -18,7 +18,7 @@ from prespec.rehearsal.mishaps import USUAL, check_mishap, obstacle
 from prespec.rehearsal.replicates import Job
 from prespec.rehearsal.sharing import workers
 from prespec.rehearsal.simulating import Case, check_effect
-from prespec.rehearsal.sources import layout_tables
+from prespec.rehearsal.sources import read_sources
 from prespec.spec.loading import PathLike, load
 from prespec.spec.margins import margins
 from prespec.syntax.model import MAX_REPLICATES
@@ -54,8 +54,8 @@ def rehearse(
         raise UsageError("a spec needs a `decision` to be rehearsed", "add `decision` with a `pass_if` list")
     if attach:
         check_attachable(draft)
-    tables, digests = layout_tables(draft, ledger, data or {})
-    job, assumed = Job(plan, tables), plan.spec.rehearsal or Assumptions()
+    tables, digests, clones = read_sources(draft, ledger, data or {})
+    job, assumed = Job(plan, tables, clones), plan.spec.rehearsal or Assumptions()
     stage = job.stage()
     scale, main, size = stage.planter.scale, stage.main, stage.main.units.size
     planned = [] if assumed.effect is None else [assumed.effect]

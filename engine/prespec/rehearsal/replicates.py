@@ -32,14 +32,14 @@ Tally = Counter[tuple[str, str]]
 class Stage:
     """All that stays the same between the replicates of one sample size."""
 
-    def __init__(
-        self, plan: Plan, given: Mapping[str, Table], size: int | None, planned: Simulator | None = None
-    ) -> None:
-        primary = primary_of(plan)
+    def __init__(self, job: "Job", size: int | None, planned: Simulator | None = None) -> None:
+        plan, given, primary = job.plan, job.given, primary_of(job.plan)
         main = root_of(plan, plantable(plan)[primary])
         roots = [name for name in sorted(plan.catalogue.main) if name == main or plan.datasets[name].sealed]
         simulators = {
-            name: Simulator(plan, name, primary, given, *((size, planned) if name == main else (None, None)))
+            name: Simulator(
+                plan, name, primary, given, job.clones, *((size, planned) if name == main else (None, None))
+            )
             for name in roots
         }
         self.simulators, self.main, self.given = simulators, simulators[main], given
@@ -75,11 +75,13 @@ class Job:
 
     plan: Plan
     given: Mapping[str, Table]
+    clones: frozenset[str] = frozenset()
+    """Those of the tables that are blind clones."""
     _stages: dict[int | None, Stage] = field(default_factory=dict, repr=False)
 
     def stage(self, size: int | None = None) -> Stage:
         if size not in self._stages:
-            self._stages[size] = Stage(self.plan, self.given, size, None if size is None else self.stage().main)
+            self._stages[size] = Stage(self, size, None if size is None else self.stage().main)
         return self._stages[size]
 
     def tally(self, case: Case, replicates: range) -> Tally:
@@ -90,7 +92,7 @@ class Job:
 
     def packed(self) -> bytes:
         """For a worker, which makes its own stages."""
-        _Packer(buffer := io.BytesIO()).dump((replace(self.plan), dict(self.given)))
+        _Packer(buffer := io.BytesIO()).dump((replace(self.plan), dict(self.given), self.clones))
         return buffer.getvalue()
 
     @classmethod

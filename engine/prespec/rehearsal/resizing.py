@@ -4,17 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prespec.analyses.variation import lies_within
+from prespec.analyses.variation import lies_within, units_of
 from prespec.errors import UsageError
 from prespec.rehearsal.layouts import Codes, check_rows
 from prespec.tables.declarations import Dataset
-from prespec.tables.ordering import row_codes
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Coded, Table, Values
-
-
-def numbered(table: Table, columns: list[str]) -> Codes:
-    """Each row's combination of these columns, from 0; with no columns, the row itself."""
-    return np.unique(row_codes(table, columns), return_inverse=True)[1] if columns else np.arange(len(table))
 
 
 @dataclass(frozen=True)
@@ -27,10 +22,10 @@ class Units:
 
     @classmethod
     def of(cls, table: Table, dataset: Dataset, column: str | None, group: str | None) -> "Units":
-        of_row = numbered(table, [column] if column else [])
+        of_row = units_of(table, [column] if column else [])
         arm = np.zeros(of_row.max() + 1, np.intp)
         if group:
-            arm[of_row] = arms = numbered(table, [group])
+            arm[of_row] = arms = group_codes(table, [group])
             arm *= (arm[of_row] == arms).all()  # a unit with several arms is in none
         return cls(table, dataset, column, of_row, [np.flatnonzero(arm == one) for one in np.unique(arm)])
 
@@ -78,7 +73,7 @@ class Units:
         names = {*self.dataset.with_role("id"), *filter(None, [self.column])}
         free = [name for name, of in declared.items() if of.role in ("design", "text") and not of.levels]
         for name in free if self.of_row.any() else ():
-            if declared[name].type == "label" and lies_within(numbered(self.table, [name]), self.of_row):
+            if declared[name].type == "label" and lies_within(group_codes(self.table, [name]), self.of_row):
                 names.add(name)
         if names.isdisjoint(self.dataset.key):
             names.update([name for name in self.dataset.key if name in free][-1:])

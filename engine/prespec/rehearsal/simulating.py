@@ -1,6 +1,6 @@
 """Simulate one dataset, with the files that it joins: a fixed layout, and new outcomes for each replicate."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,18 +11,19 @@ from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.base import Inputs
 from prespec.analyses.chaining import values_of
 from prespec.analyses.planting import Needs, Planter, Setting
+from prespec.analyses.variation import units_of
 from prespec.audit.evaluating import prepare_all
 from prespec.errors import DataError, UsageError
 from prespec.records.results import figure
 from prespec.rehearsal.filling import filler, placeholder
 from prespec.rehearsal.layouts import laid_out, root_of
 from prespec.rehearsal.mishaps import blanked, spoilt, visits_of
-from prespec.rehearsal.resizing import Units, numbered
+from prespec.rehearsal.resizing import Units
 from prespec.rehearsal.targets import plantable, read_of
 from prespec.rehearsal.unpreparing import Files
 from prespec.spec.plan import Plan
 from prespec.tables.ordering import in_canonical_order
-from prespec.tables.table import Numbers, Table, present
+from prespec.tables.table import Mask, Numbers, Table, Values, present
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Simulator:
         root: str,
         primary: str,
         given: Mapping[str, Table],
+        clones: frozenset[str],
         size: int | None,
         planned: Self | None = None,
     ) -> None:
@@ -55,28 +57,22 @@ class Simulator:
         names.sort(key=lambda name: (name != primary, name not in self.assumed.also))
         needs = self._needs(names[0]) if names else Needs()
         rows, known = self._from_files(given) if root in given else self._from_spec(needs)
-        ids = self.dataset.with_role("id")
-        clusters = sorted(self.assumed.clusters, key=lambda name: (self.assumed.clusters[name], name))
-        choices = (self.assumed.unit, *clusters, needs.unit, next(iter(ids), None))
-        unit = next((name for name in choices if name in rows.columns), None)
-        self.units = Units.of(rows, self.dataset, unit, needs.group if needs.group in known else None)
+        self.units = self._units(rows, needs, known)
         if size is not None:
             rows = in_canonical_order(self.units.resized(size), self.dataset)
-        outcomes = self.dataset.with_role("outcome")
-        self.gaps = {name: gaps for name in outcomes if name in known and (gaps := ~present(rows.columns[name])).any()}
-        unknown = {
-            name: blanked(rows.columns[name], np.ones(len(rows), bool)) for name in outcomes if name not in known
-        }
-        self.rows, self.subjects = Table({**rows.columns, **unknown}), numbered(rows, ids)
-        setting = Setting(self.rows, self.dataset, plan.panels, {}, self.assumed, (), self._column, self.told)
+        self.rows, self.gaps = self._with_outcomes(rows, known)
+        self.subjects = units_of(rows, self.dataset.with_role("id"))
+        cloned = not clones.isdisjoint(plan.catalogue.files(root))
+        if cloned:
+            self.told.append(
+                f"Dataset {root} was given as a clone, which does not show how alike a cluster's rows are."
+            )
+        setting = Setting(
+            self.rows, self.dataset, plan.panels, {}, self.assumed, (), self._column, self.told, cloned=cloned
+        )
         self.visits = visits_of(setting, self.subjects)
         self.planters, leading = self._planters(names, setting)
-        taken = {self._source(name) for name in (*leading, *(known - set(outcomes)))}
-        left = [name for name, column in self.dataset.declared.items() if not column.source and name not in taken]
-        self.fillers = {
-            name: filler(plan, setting, name, np.arange(len(rows)) if name in outcomes else self.subjects)
-            for name in left
-        }
+        self.fillers = self._fillers(setting, leading, known)
         self.files = Files(plan.catalogue, root, [*leading, *self.fillers, *sorted(known, key=self._is_copy)])
 
     def draw(self, case: Case, rng: np.random.Generator) -> dict[str, Table]:
@@ -125,6 +121,31 @@ class Simulator:
         if not len(rows := prepare_all(self.plan, tables)[self.root].table):
             raise DataError(f"no row of the layout of `{self.root}` is left once it is prepared")
         return rows
+
+    def _units(self, rows: Table, needs: Needs, known: set[str]) -> Units:
+        clusters = sorted(self.assumed.clusters, key=lambda name: (self.assumed.clusters[name], name))
+        choices = (self.assumed.unit, *clusters, needs.unit, *self.dataset.with_role("id")[:1])
+        unit = next((name for name in choices if name in rows.columns), None)
+        return Units.of(rows, self.dataset, unit, needs.group if needs.group in known else None)
+
+    def _with_outcomes(self, rows: Table, known: set[str]) -> tuple[Table, dict[str, Mask]]:
+        """The rows with no placeholder among the outcomes, and where a pilot's outcomes have gaps."""
+        outcomes, every = self.dataset.with_role("outcome"), np.ones(len(rows), bool)
+        gaps = {name: empty for name in outcomes if name in known and (empty := ~present(rows.columns[name])).any()}
+        unknown = {name: blanked(rows.columns[name], every) for name in outcomes if name not in known}
+        return Table({**rows.columns, **unknown}), gaps
+
+    def _fillers(
+        self, setting: Setting, planted: list[str], known: set[str]
+    ) -> dict[str, Callable[[np.random.Generator], Values]]:
+        """For the columns that neither the layout nor a planter gives."""
+        outcomes = self.dataset.with_role("outcome")
+        taken = {self._source(name) for name in (*planted, *known.difference(outcomes))}
+        return {
+            name: filler(self.plan, setting, name, np.arange(len(self.rows)) if name in outcomes else self.subjects)
+            for name, column in self.dataset.declared.items()
+            if not column.source and name not in taken
+        }
 
     def _planters(self, names: list[str], setting: Setting) -> tuple[dict[str, Planter], list[str]]:
         """The primary's first. An analysis whose outcomes are already planted only reads them."""

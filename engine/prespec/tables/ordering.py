@@ -45,6 +45,11 @@ def count_distinct(codes: NDArray[np.int64]) -> int:
     return len(first_rows(codes))
 
 
+def group_codes(table: Table, columns: Iterable[str]) -> NDArray[np.intp]:
+    """As `row_codes`, but from 0 with none left out."""
+    return np.unique(row_codes(table, columns), return_inverse=True)[1]
+
+
 def in_canonical_order(table: Table, dataset: Dataset) -> Table:
     """Sort by the key and, where that leaves ties, by every other column."""
     for columns in (dataset.key, dict.fromkeys([*dataset.key, *sorted(table.columns)])):

@@ -9,7 +9,7 @@ from prespec.analyses.agreement.options import Agreement
 from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.model_planting import standardised
 from prespec.analyses.planting import Needs, Planter, Scale, Setting
-from prespec.analyses.variation import assume_sd, levels_of, mean_of, sd_within, usual_mean, usual_sd
+from prespec.analyses.variation import assume_sd, mean_of, sd_within, units_of, usual_mean, usual_sd
 from prespec.errors import UsageError
 from prespec.gates.base import Panels
 from prespec.tables.declarations import Dataset
@@ -37,12 +37,14 @@ class AgreementPlanter(Planter):
         self.scale = Scale(
             f"correlation of {options.score} with {options.target}", 0.3, 0, -1, 1, statistic="pearson_r"
         )
-        self.clusters = levels_of(table, options.cluster) if options.cluster else np.arange(len(table))
+        self.clusters = units_of(table, options.cluster)
         seen, alike, column = table.numbers(target), np.zeros(len(table), np.intp), setting.dataset.declared[target]
         self.shared = 0.0
         if options.cluster:
             piloted = float(np.clip(1 - (sd_within(seen, self.clusters) / sd_within(seen, alike)) ** 2, 0, 0.99))
-            self.shared = setting.assume("the correlation within a cluster", setting.assumed.correlation, 0.5, piloted)
+            self.shared = setting.assume(
+                "the correlation within a cluster", setting.assumed.correlation, 0.5, setting.shared(piloted)
+            )
         if self.shared < 0:
             raise UsageError("`rehearsal.correlation` within a cluster cannot be negative")
         if drawn:

@@ -10,11 +10,9 @@ from prespec.analyses.mixed.options import Mixed
 from prespec.analyses.model_planting import NormalPlanter, fitted_to_pilot
 from prespec.analyses.planting import Needs, Setting
 from prespec.analyses.term_effects import formula_needs
-from prespec.analyses.variation import (
-    levels_of,
-)
 from prespec.gates.base import Panels
 from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Numbers, Table
 
 
@@ -51,9 +49,12 @@ class MixedPlanter(NormalPlanter):
             key, piloted = ":".join([*group, *slope]), math.nan if variance is None else math.sqrt(variance)
             default = self.sd / spread / (2 if slope else 1)
             sd = setting.assume(
-                f"the SD of the effects of {key}", stated.get(frozenset([*group, *slope])), default, piloted
+                f"the SD of the effects of {key}",
+                stated.get(frozenset([*group, *slope])),
+                default,
+                setting.shared(piloted),
             )
-            levels = levels_of(setting.table, [*group, *(name for name in slope if name not in numbers)])
+            levels = group_codes(setting.table, [*group, *(name for name in slope if name not in numbers)])
             self.effects.append((sd, levels, numbers))
 
     def random(self, rows: Table, rng: np.random.Generator) -> Numbers | float:

@@ -8,19 +8,10 @@ from scipy.special import expit, log_ndtr
 from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.planting import Needs, Planter, Scale, Setting
 from prespec.analyses.proportions.options import Proportions
-from prespec.analyses.variation import (
-    LOGISTIC_SD,
-    Blurred,
-    Groupings,
-    Noise,
-    Pilot,
-    assume_share,
-    levels_of,
-    mean_of,
-    means_by,
-)
+from prespec.analyses.variation import LOGISTIC_SD, Blurred, Groupings, Noise, Pilot, assume_share, mean_of, means_by
 from prespec.gates.base import Panels
 from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Table, Values
 
 
@@ -36,7 +27,7 @@ class RiskPlanter(Planter):
         self.risk = assume_share(setting, words, name, 0.5, mean_of(seen[reference]))
         words = f"risk difference, {options.case} minus {options.reference}"
         self.scale = Scale(words, 0.1, low=-self.risk, high=round(1 - self.risk, 12), statistic="difference")
-        risks = means_by(seen, arms := levels_of(table, [options.group]))
+        risks = means_by(seen, arms := group_codes(table, [options.group]))
         pilot = Pilot(arms, seen - risks, risks * (1 - risks))
         self.groupings = Groupings(setting, pilot, options.strata)
         self.groupings.assume("log odds", LOGISTIC_SD)

@@ -13,11 +13,12 @@ from scipy.special import log_ndtr
 from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.planting import Needs, Planter, Scale, Setting
 from prespec.analyses.survival.options import Survival
-from prespec.analyses.variation import Blurred, Groupings, Noise, Pilot, assume_share, levels_of, mean_of, means_by
+from prespec.analyses.variation import Blurred, Groupings, Noise, Pilot, assume_share, mean_of, means_by
 from prespec.errors import UsageError, joined
 from prespec.gates.base import Panels
 from prespec.records.results import figure
 from prespec.tables.declarations import Dataset
+from prespec.tables.ordering import group_codes
 from prespec.tables.table import Numbers, Table, Values
 
 _LOG_TIME_SD = math.pi / math.sqrt(6)
@@ -34,7 +35,7 @@ class HazardPlanter(Planter):
         self.scale = Scale(words, 0.4, none=1, low=0, ratio=True, statistic="hazard_ratio")
         self.case, reference = options.arms(table)
         times, events = map(table.numbers, self.outcomes)
-        times, events, arms = times + 0 * events, events + 0 * times, levels_of(table, [options.group])
+        times, events, arms = times + 0 * events, events + 0 * times, group_codes(table, [options.group])
         with np.errstate(all="ignore"):
             rates = means_by(events, arms) / means_by(times, arms)
             piloted = float(np.log(2) / mean_of(rates[reference]))
