@@ -130,6 +130,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """A share as it was stated, such as a level. It is not rounded."""
+    return f"{100 * share:.10g}%"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Help for a name that does not exist: the nearest known one, else all of them."""
     import difflib

@@ -23,6 +23,7 @@ from prespec.syntax.model import Identifier, Model
 from prespec.syntax.nodes import Rule
 from prespec.syntax.proving import Range
 from prespec.tables.declarations import Dataset
+from prespec.tables.limits import Limit
 from prespec.tables.scope import Scope
 
 if TYPE_CHECKING:
@@ -130,6 +131,10 @@ class Analysis(Model):
 
     def ceilings(self) -> dict[tuple[str, str], str]:
         """The column that a (dataset, column) may not exceed in any row. A breach fails the `integrity` gate."""
+        return {}
+
+    def limits(self, datasets: Mapping[str, Dataset]) -> dict[str, list[Limit]]:
+        """By dataset, what else it needs of the values. A breach fails the `integrity` gate."""
         return {}
 
     def provides(self) -> dict[str, Provided]:

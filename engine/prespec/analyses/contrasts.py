@@ -16,12 +16,14 @@ from pydantic import Field, model_validator
 
 from prespec.analyses.base import ANY, NOT_NEGATIVE, Offer
 from prespec.analyses.endpoints import Endpoint, Spelt
-from prespec.analyses.formulas import Fits, coefficients_of, known_levels, matrix_of, spelling, terms_of
+from prespec.analyses.formulas import Crossable, Fits, coefficients_of, known_levels, matrix_of, spelling, terms_of
 from prespec.errors import UsageError, joined, listed, suggestion
 from prespec.gates.base import Gate
 from prespec.stats.endpoints.coding import INTERCEPT, MOST_COLUMNS, check_size
 from prespec.syntax.formula import Formula
 from prespec.syntax.model import Identifier, Labels, LabelSet, Model, Text, invalid
+from prespec.tables.declarations import Dataset
+from prespec.tables.limits import Limit
 from prespec.tables.scope import Scope
 
 if TYPE_CHECKING:
@@ -199,6 +201,11 @@ class Contrasted(Endpoint):
             terms = tuple(map(tuple, terms_of(self.fixed)))
             gates["size"] = Fits(dataset=self.dataset, terms=terms, factors=self.factors)
         return gates
+
+    def limits(self, datasets: Mapping[str, Dataset]) -> dict[str, list[Limit]]:
+        terms = terms_of(self.fixed)
+        crossed = {name for term in terms if len(term) > 1 for name in term}.difference(self.factors)
+        return {self.dataset: [Crossable(tuple(sorted(crossed)), terms, self.factors)]} if crossed else {}
 
     def matrix(self, rows: "Table") -> "ModelMatrix":
         """Of rows that have every predictor. Raises `UsageError` if it is too large."""

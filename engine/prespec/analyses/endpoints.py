@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field
 
 from prespec.analyses.base import ANY, NOT_NEGATIVE, SHARE, Offer, OnOneDataset
-from prespec.errors import counted, joined
+from prespec.errors import counted, joined, percent
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult, Statistic
 from prespec.syntax.direction import Moves
@@ -106,10 +106,6 @@ class Spelt(Gate):
             if others := found - {*labels, *(view.dataset.declared[name].levels or ())}:
                 for label in (label for label in labels if label not in found):
                     yield f"no row has {name} {label}, and the column holds {counted(len(others), 'undeclared label')}"
-
-
-def percent(level: float) -> str:
-    return f"{100 * level:.10g}%"
 
 
 def recorded(estimates: Mapping[str, "Estimate | float"], offers: Mapping[str, Offer]) -> dict[str, Statistic]:

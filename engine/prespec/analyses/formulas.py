@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from prespec.errors import UsageError
+from prespec.errors import UsageError, joined
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
 from prespec.stats.endpoints.coding import INTERCEPT, Terms, check_size, coding, column_names
 from prespec.syntax.formula import Formula
 from prespec.tables.declarations import Column, Dataset
+from prespec.tables.limits import Limit
 from prespec.tables.scope import NUMERIC, Scope
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from prespec.tables.view import View
 
 MEASURED = (*NUMERIC, "boolean")
+_FAR = 10  # times its range from zero; a nearer covariate is not worth a trial matrix
 BOOLEAN_LEVELS = ("false", "true")
 
 Levels = Mapping[str, Sequence[str]]
@@ -118,6 +121,34 @@ class Fits(Gate):
         except UsageError as error:
             return GateResult(passed=False, summary=error.message)
         return GateResult(passed=True, summary="the model is small enough to fit")
+
+
+@dataclass(frozen=True)
+class Crossable(Limit):
+    """Covariates that interact do not lie so far from zero that their interactions are lost to rounding."""
+
+    covariates: tuple[str, ...]
+    terms: Terms
+    factors: Levels
+
+    def __str__(self) -> str:
+        return f"the interactions of {joined(self.covariates)} survive rounding (else centre the values)"
+
+    def breached(self, table: "Table") -> bool:
+        import numpy as np
+
+        from prespec.stats.endpoints.model_matrix import FarFromZeroError
+        from prespec.tables.table import present
+
+        known = (values[~np.isnan(values)] for values in map(table.numbers, self.covariates))
+        if not any(len(values) and np.ptp(values) < np.abs(values).min() / _FAR for values in known):
+            return False
+        filled = np.logical_and.reduce([present(table.columns[name]) for term in self.terms for name in term])
+        try:
+            matrix_of(table.take(filled), self.terms, self.factors, {})
+        except UsageError as error:
+            return isinstance(error, FarFromZeroError)
+        return False
 
 
 def _number(value: float) -> str:

@@ -2,6 +2,7 @@
 
 from prespec.audit.claims import refuse_if_decided, refuse_if_retired
 from prespec.audit.data import Given, read_sealed
+from prespec.audit.guarding import known_as
 from prespec.audit.matching import find_lock
 from prespec.audit.progress import Progress, quiet
 from prespec.audit.stand_ins import admit
@@ -53,14 +54,15 @@ def check(spec: PathLike, *, data: Given | None = None, progress: Progress = qui
     refuse_if_over(match.ledger)
     writer = Writer(match.project, match.locked.witness)
     sealed = read_sealed(match.draft, match.frozen, data or {}, progress)
-    admit(match.draft, writer, match.ledger, sealed.sealed, data or {})
+    forms = known_as(match.draft, match.ledger, sealed)
+    admit(match.draft, writer, match.ledger, forms, data or {})
     ledger, _ = writer.append(look)
 
     from prespec.audit.evaluating import judge_gates, prepare_all
 
     progress("checking the gates")
     gates = judge_gates(plan, prepare_all(plan, sealed.tables), blind_only=True)
-    because = not_prespecified_because(plan.spec, ledger, lock, sealed.sealed.values())
+    because = not_prespecified_because(plan.spec, ledger, lock, [digest for _, digest in forms])
     return Check(
         name=plan.spec.name,
         lock=lock,

@@ -1,6 +1,6 @@
 """The rules of the one run: who may claim a lock, resume a claim, and close it. Reads no data."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from prespec.audit.matching import Match, amendment_lines
 from prespec.audit.standing import earlier_opening, history, not_prespecified_because
@@ -45,9 +45,9 @@ def open_claim(match: Match, ledger: Ledger) -> tuple[str, Claimed] | None:
     return next(iter(ledger.claims[lock].items()), None)
 
 
-def refuse_if_opened(match: Match, ledger: Ledger, data: Mapping[str, str]) -> None:
+def refuse_if_opened(match: Match, ledger: Ledger, data: Collection[str]) -> None:
     spec, lock = match.frozen.plan.spec, match.locked.lock
-    if spec.sealed and not spec.post_hoc and (opening := earlier_opening(ledger, lock, data.values())):
+    if spec.sealed and not spec.post_hoc and (opening := earlier_opening(ledger, lock, data)):
         raise RefusedError(
             f"the data were already opened, by {opening}, and this lock is not provably earlier",
             "to run it with `prespecified: false`, put these lines in the spec and lock it again:"

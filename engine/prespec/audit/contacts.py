@@ -43,7 +43,7 @@ def record_contact(
     )
     witness = witness_at(draft.project, ledger, spec.witness) if spec.witness else next(theirs, None)
     writer = Writer(draft.project, witness)
-    record_explorations(draft, writer, ledger, data)
+    record_explorations(draft, writer, ledger, data.values())
     return writer.append(
         lambda known: Entry(
             Touched(kind=kind, command=command, parents=known.heads, name=spec.name, lock=lock, data=data)

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from prespec.audit.progress import Progress
 from prespec.errors import DataError, UsageError, suggestion
@@ -15,7 +15,7 @@ from prespec.spec.plan import Plan
 from prespec.tables.frames import frame_bytes
 from prespec.tables.freezing import thaw_dataset
 from prespec.tables.pins import check_pin
-from prespec.tables.unpacking import Reading
+from prespec.tables.unpacking import GZIP, Reading, gunzip
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,11 @@ NOWHERE = Path(os.devnull)
 """The path of data that came as a DataFrame."""
 
 
+class Unpacked(NamedTuple):
+    digest: str
+    size: int
+
+
 @dataclass(frozen=True)
 class DataFile:
     path: Path
@@ -35,11 +40,18 @@ class DataFile:
     content: bytes
     digest: str
 
+    def unpacked(self) -> Unpacked:
+        if not self.content.startswith(GZIP):
+            return Unpacked(self.digest, len(self.content))
+        return Unpacked(digest_of(content := gunzip(self.content, self.shown)), len(content))
+
 
 @dataclass(frozen=True)
 class Data:
     tables: dict[str, "Table"]
     sources: dict[str, Source]
+    unpacked: dict[str, Unpacked] = field(default_factory=dict)
+    """What each sealed file of a locked spec holds."""
 
     @property
     def sealed(self) -> dict[str, str]:
@@ -114,4 +126,5 @@ def read_sealed(draft: Draft, locked: Frozen, given: Given, progress: Progress) 
     files = fetch_files(draft, given)
     for name, file in files.items():
         check_pin(file.content, file.digest, spec.datasets[name].sha256, file.shown)
-    return parse(locked, files)
+    unpacked = {name: file.unpacked() for name, file in files.items()}
+    return replace(parse(locked, files), unpacked=unpacked)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from prespec.audit.data import NOWHERE, DataFile, fetch, read_file
+from prespec.audit.data import NOWHERE, Data, DataFile, fetch, read_file
 from prespec.errors import DataError, RefusedError
 from prespec.records.base import digest_of
 from prespec.records.events import SealedFile
@@ -58,6 +58,19 @@ def sealed_by(draft: Draft, ledger: Ledger, path: Path, digest: str) -> Held | N
         if comparable and set(forms) & set(theirs := _forms(place)):
             return Held(name, theirs[0])
     return None
+
+
+def known_as(draft: Draft, ledger: Ledger, data: Data) -> list[tuple[str, str]]:
+    """Each sealed dataset, with every digest under which it may have been opened: as it is, unpacked, or packed."""
+    found = [*data.sealed.items(), *((name, held.digest) for name, held in data.unpacked.items())]
+    opened = {event.name for digest, event in ledger.contacts.items() if ledger.is_opening(digest)}
+    paths = {file.path for lock in ledger.locks.values() if lock.name in opened for file in lock.sealed.values()}
+    for place in (draft.project.root / path for path in sorted(paths)):
+        size, packed = _unpacked_size(place)
+        if packed and any(held.size % 2**32 == size for held in data.unpacked.values()):
+            theirs = _forms(place)
+            found += [(name, theirs[0]) for name, held in data.unpacked.items() if held.digest in theirs]
+    return list(dict.fromkeys(found))
 
 
 def framed_from_sealed(draft: Draft, name: str, file: DataFile) -> Held | None:

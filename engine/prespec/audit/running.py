@@ -19,6 +19,7 @@ from prespec.audit.claims import (
     refuse_if_opened,
 )
 from prespec.audit.data import Data, Given, read_sealed
+from prespec.audit.guarding import known_as
 from prespec.audit.matching import Match, find_lock
 from prespec.audit.outputs import steps, table_files, versions, writable_folder, write_tables
 from prespec.audit.progress import Progress, quiet
@@ -58,7 +59,7 @@ def run(
         for analysis in match.frozen.plan.spec.analyses.values():
             analysis.module("compute")  # a broken installation must show before the claim
         progress("claiming the run")
-        admit(match.draft, writer, ledger, sealed.sealed, data or {})
+        admit(match.draft, writer, ledger, known_as(match.draft, ledger, sealed), data or {})
         ledger, _ = writer.append(lambda known: _claim(match, writer, known, sealed))  # 3
         claim = next(iter(ledger.claims[match.locked.lock]))
         evaluation = evaluate(match.frozen.plan, sealed.tables, progress)  # 4
@@ -85,7 +86,7 @@ def _claim(match: Match, writer: Writer, ledger: Ledger, data: Data) -> Entry:
                     "give it the file that it began with, or close the claim with `prespec abandon`",
                 )
         return Entry(Resumed(parents=ledger.heads, name=name, lock=lock, claim=digest))
-    refuse_if_opened(match, ledger, data.sealed)
+    refuse_if_opened(match, ledger, [digest for _, digest in known_as(match.draft, ledger, data)])
     claim = Claimed(parents=ledger.heads, name=name, lock=lock, data=data.sealed, nonce=os.urandom(16).hex())
     writer.checkout.note_claim(claim)
     return Entry(claim)

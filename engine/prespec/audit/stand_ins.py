@@ -5,7 +5,7 @@ sealed data, it was an opening, and is recorded at the place in the ledger where
 project's root and by the spec's folder, for this user alone, and do not follow a project that is moved.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -72,16 +72,19 @@ def unrecorded_opening(draft: Draft, ledger: Ledger, digest: str) -> Touched | N
     return None
 
 
-def record_explorations(draft: Draft, writer: Writer, ledger: Ledger, data: Mapping[str, str]) -> None:
-    for digest in data.values():
+def record_explorations(draft: Draft, writer: Writer, ledger: Ledger, digests: Iterable[str]) -> None:
+    for digest in digests:
         while event := unrecorded_opening(draft, ledger, digest):
             ledger, _ = writer.append(lambda _, event=event: Entry(event))  # type: ignore[misc]
 
 
-def admit(draft: Draft, writer: Writer, ledger: Ledger, data: Mapping[str, str], given: Collection[str]) -> None:
+def admit(
+    draft: Draft, writer: Writer, ledger: Ledger, data: Collection[tuple[str, str]], given: Collection[str]
+) -> None:
     """Refuse explored files as sealed data, unless they are clearly meant; then record that they were opened."""
-    refuse_stand_ins(draft, ledger, data, given)
-    record_explorations(draft, writer, ledger, data)
+    for name, digest in data:
+        refuse_stand_ins(draft, ledger, {name: digest}, given)
+    record_explorations(draft, writer, ledger, [digest for _, digest in data])
 
 
 def refuse_stand_ins(draft: Draft, ledger: Ledger, data: Mapping[str, str], given: Collection[str]) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
+from prespec.errors import percent
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
 from prespec.syntax.direction import Easier
@@ -51,7 +52,7 @@ class Missing(Gate):
 
     def describe(self) -> str:
         within = f", within each {self.by}" if self.by else ""
-        return f"At most {self.at_most * 100:g}% of {self.column} is missing{within}"
+        return f"At most {percent(self.at_most)} of {self.column} is missing{within}"
 
     def judge(self, view: "View", panels: Panels) -> GateResult:
         if not (groups := view.missing(self.column, self.by)):
@@ -60,6 +61,6 @@ class Missing(Gate):
         where = f" in the worst {self.by}" if self.by else ""
         return GateResult(
             passed=Fraction(missing, due) <= Fraction(repr(self.at_most)),
-            summary=f"{missing:,} of {due:,} missing{where} ({missing / due:.1%}; at most {self.at_most * 100:g}%)",
+            summary=f"{missing:,} of {due:,} missing{where} ({missing / due:.1%}; at most {percent(self.at_most)})",
             counts={"missing": missing, "of": due},
         )

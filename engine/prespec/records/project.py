@@ -1,5 +1,6 @@
 """Where a project's records live. The root follows from the spec's place, never from the working directory."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -39,12 +40,14 @@ class Project:
 
     def relative(self, path: Path) -> str:
         """A path as records and messages give it, so that neither tells where the project lay."""
-        import os.path
+        return relative(path, self.root)
 
-        try:
-            return Path(os.path.relpath(path, self.root)).as_posix()
-        except ValueError:  # on Windows, no relative path leads to another drive
-            return path.as_posix()
+
+def relative(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return path.as_posix()
 
 
 def home_of(event: Event) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from prespec.analyses.drawing import BLUE, INK, PALE, Picture, canvas, label, picture, styled
+from prespec.errors import percent
 from prespec.records.results import Criterion, Result, figure
 from prespec.reporting.content import Judged, Mark
 from prespec.spec.plan import Plan
@@ -52,7 +53,7 @@ def _found(plan: Plan, result: Result, reference: Reference, rule: str) -> str:
     if reference.field in ("value", "low", "high") and None not in (low, high):
         estimate = f"estimate {figure(value)}, " * (reference.field != "value")
         level = getattr(plan.spec.analyses[reference.analysis], "level", None)
-        share = f"{100 * level:g}% " if isinstance(level, float) else ""
+        share = f"{percent(level)} " if isinstance(level, float) else ""
         text += f" ({estimate}{share}interval {figure(low, rule)} to {figure(high, rule)})"
     if error is not None and reference.field == ("value" if p is None else "p"):
         text += f" (Monte Carlo SE {error:.2g})"

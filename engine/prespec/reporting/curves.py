@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from prespec.analyses.drawing import BLUE, GREY, INK, VERMILION, Picture, canvas, label, legend, picture, styled
 from prespec.records.rehearsals import POWER, Rehearsal, Scenario
 from prespec.records.results import figure
-from prespec.spec.rehearsal_wording import clipped, percent
+from prespec.spec.rehearsal_wording import clipped, rate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +39,7 @@ def _by_effect(done: Rehearsal) -> Picture:
         caption += f" The upright line is the margin, {figure(null.effect)}."
     axes.set_xlabel(label(f"Effect: {done.scale.partition(',')[0]}", 50))
     legend(axes, 3)
-    ends = (f"{percent(each.passed)} at {figure(each.effect)}" for each in (curve[0], curve[-1]))
+    ends = (f"{rate(each.passed)} at {figure(each.effect)}" for each in (curve[0], curve[-1]))
     alt = "The share of each verdict against the effect. PASS goes from {} to {}.".format(*ends)
     return picture(axes, "Power curve", caption, alt)
 

@@ -11,7 +11,7 @@ from prespec.records.results import figure
 from prespec.reporting.content import Block, Code, Gallery, Grid, Heading
 from prespec.reporting.curves import curves
 from prespec.spec import rehearsal_wording as wording
-from prespec.spec.rehearsal_wording import clipped, percent
+from prespec.spec.rehearsal_wording import clipped, rate
 
 _MOST_ROWS, _MOST_LINES, _MOST_IN_FULL = 200, 40, 3
 
@@ -47,7 +47,7 @@ def _least_kind_first(attached: Mapping[str, Rehearsal]) -> dict[str, Rehearsal]
 
 def _listed(title: str, attached: Mapping[str, Rehearsal]) -> Grid:
     def at(point: Point | None, otherwise: str) -> str:
-        return f"{percent(point.share)} at {figure(point.effect)}" if point else otherwise
+        return f"{rate(point.share)} at {figure(point.effect)}" if point else otherwise
 
     rows = tuple(
         (
@@ -69,7 +69,7 @@ def _spread(rehearsals: Iterable[Rehearsal]) -> Grid:
         for each in done.curve:
             shares[each.effect].append(each.passed)
     rows = tuple(
-        (f"{effect:.6g}", f"{len(found):,}", percent(min(found)), percent(max(found)))
+        (f"{effect:.6g}", f"{len(found):,}", rate(min(found)), rate(max(found)))
         for effect, found in sorted(shares.items())
     )
     header, note = ("Effect", "Rehearsals", "Lowest", "Highest"), _left_out(len(rows) - _MOST_ROWS, "effect")

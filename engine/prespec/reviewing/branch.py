@@ -8,6 +8,7 @@ from typing import Self
 
 from prespec.errors import UsageError
 from prespec.records.git import Git, GitError
+from prespec.records.project import relative
 from prespec.spec.revisions import Revision
 
 _USUAL_BASES = ("origin/main", "origin/master", "main", "master")
@@ -58,7 +59,7 @@ class Branch:
         return self.fork.top
 
     def name(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.top)).as_posix()
+        return relative(path, self.top)
 
     def touches(self, path: Path) -> bool:
         """Whether the file changed, or a link on the way to it."""

@@ -11,7 +11,7 @@ from prespec.errors import counted
 from prespec.records.base import short
 from prespec.reviewing.findings import Chance, Objection, ProjectReview, RehearsalReview, Review, SpecReview
 from prespec.spec.changes import OVERALL, Change
-from prespec.spec.rehearsal_wording import clipped, percent
+from prespec.spec.rehearsal_wording import clipped, rate
 from prespec.syntax.direction import Direction
 
 NOTHING = "No spec or record changed."
@@ -157,9 +157,9 @@ def chances(found: RehearsalReview) -> Iterator[Item]:
 def _chance(one: Chance | None, when: str) -> str:
     if one is None:
         return f"not tried{when}"
-    interval = f"{percent(one.low)} to {percent(one.high)} in {counted(one.replicates, 'replicate')}"
-    kindest = f"; the kindest gave {percent(one.kindest)}" * (one.kindest != one.share)
-    return f"{percent(one.share)}{when}, at effect {one.effect:.6g} and size {one.size:,} ({interval}{kindest})"
+    interval = f"{rate(one.low)} to {rate(one.high)} in {counted(one.replicates, 'replicate')}"
+    kindest = f"; the kindest gave {rate(one.kindest)}" * (one.kindest != one.share)
+    return f"{rate(one.share)}{when}, at effect {one.effect:.6g} and size {one.size:,} ({interval}{kindest})"
 
 
 def _spec(spec: SpecReview) -> Iterator[Item]:

@@ -16,7 +16,7 @@ from prespec.syntax.nodes import Reference, Rule
 from prespec.syntax.proving import Range
 from prespec.tables.catalogue import Catalogue
 from prespec.tables.declarations import Dataset
-from prespec.tables.limits import Limit
+from prespec.tables.limits import Bounded, Limit
 from prespec.tables.panels import FrozenPanel
 
 
@@ -78,14 +78,15 @@ class Plan:
 
     def limits(self, name: str) -> list[Limit]:
         """What the analyses need of a dataset or population, besides the ranges that are written into the spec."""
-        found = set()
+        found: list[Limit] = []
         for analysis in self.spec.analyses.values():
             needs: list[tuple[tuple[str, str], Range | str]] = [*analysis.ceilings().items()]
             needs += [need for need in analysis.ranges().items() if not self._declared(*need[0], need[1])]
             for (dataset, column), bound in needs:
                 if dataset == name and self.datasets[name].declared[column].numeric:
-                    found.add(Limit(column, bound))
-        return sorted(found, key=str)
+                    found.append(Bounded(column, bound))
+            found += analysis.limits(self.datasets).get(name, ())
+        return sorted((limit for at, limit in enumerate(found) if limit not in found[:at]), key=str)
 
     def _declared(self, dataset: str, name: str, need: Range) -> bool:
         """Whether the column's own `range` already holds it to this."""
@@ -108,7 +109,7 @@ class Plan:
             labelled_once=tuple(sorted({pair for gate in asked for pair in gate.labelled_once})),
             filled=tuple(sorted({name for gate in asked for name in gate.filled}.difference(*keys))),
             ranges=tuple(column for column, declared in dataset.declared.items() if declared.range) if dataset else (),
-            prepared=(*(demands(dataset) if dataset else ()), *map(str, self.limits(name))),
+            prepared=(*(demands(dataset) if dataset else ()), *dict.fromkeys(map(str, self.limits(name)))),
         )
 
     @cached_property

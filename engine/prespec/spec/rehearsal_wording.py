@@ -12,7 +12,7 @@ def clipped(text: str, most: int = 400) -> str:
     return text if len(text) <= most else f"{text[:most]}..."
 
 
-def percent(share: float) -> str:
+def rate(share: float) -> str:
     return f"{share:.1%}"
 
 
@@ -40,7 +40,7 @@ def binding(done: Rehearsal) -> Iterator[tuple[str, ...]]:
         worst.setdefault(_obstacle(one), (each, one))
     for name, (each, one) in worst.items():
         where = filter(None, [f"effect {each.effect:.6g}", f"size {each.size:,}", _mishap(each)])
-        yield name, ", ".join(where), percent(one.share), percent(one.alone)
+        yield name, ", ".join(where), rate(one.share), rate(one.alone)
 
 
 def _mishap(each: Scenario) -> str:
@@ -54,16 +54,16 @@ def _obstacle(one: Binding) -> str:
 def _row(each: Scenario) -> tuple[str, ...]:
     mishap, binds = _mishap(each), next(map(_obstacle, each.binding), "")
     interval = "{:.1f} to {:.1f}".format(*(100 * end for end in each.intervals["pass"]))
-    shares = percent(each.passed), interval, percent(each.fail), percent(each.inconclusive)
+    shares = rate(each.passed), interval, rate(each.fail), rate(each.inconclusive)
     return f"{each.effect:.6g}", f"{each.size:,}", mishap, *shares, binds
 
 
 def findings(done: Rehearsal) -> Iterator[str]:
     if null := done.false_pass:
         where = "With no effect" if null.effect == done.no_effect else f"At the margin, {figure(null.effect)}"
-        yield f"{where}, it passes {percent(null.share)} of the time: its false-pass rate."
+        yield f"{where}, it passes {rate(null.share)} of the time: its false-pass rate."
     if power := done.power:
-        yield f"At the planned effect, {figure(power.effect)}, it passes {percent(power.share)} of the time: its power."
+        yield f"At the planned effect, {figure(power.effect)}, it passes {rate(power.share)} of the time: its power."
     if effect := done.smallest_effect:
         yield f"It passes {POWER:.0%} of the time at an effect of about {figure(effect.effect)}."
     if size := done.smallest_size:

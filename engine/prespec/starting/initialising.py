@@ -14,7 +14,7 @@ from prespec.audit.stand_ins import noted_as_revealing
 from prespec.errors import DataError, UsageError
 from prespec.records.base import Part, digest_of
 from prespec.records.ignoring import ignore
-from prespec.records.project import Project
+from prespec.records.project import Project, relative
 from prespec.records.writer import known_ledger
 from prespec.shipped import shipped
 from prespec.spec.files import Files
@@ -88,7 +88,7 @@ def init(
     else:
         from prespec.starting.drafting import DATASET, Source, draft
 
-        content, place = _read(Path(table)), _from(path.parent, Path(table).resolve())
+        content, place = _read(Path(table)), relative(Path(table).resolve(), path.parent)
         drafted = draft(Source(content, os.fspath(table), sheet), place, outcome, treatment)
         purpose, body, roles = "Drafted from a table. Check each guess before you lock.", drafted.text, drafted.roles
         notes += drafted.notes
@@ -96,14 +96,16 @@ def init(
             looked[DATASET] = digest
 
     kept = [file for file in beside if os.path.lexists(file)]
-    notes += [f"`{_from(Path.cwd(), file)}` was there already, and is kept." for file in kept if file.suffix != ".json"]
+    notes += [
+        f"`{relative(file, Path.cwd())}` was there already, and is kept." for file in kept if file.suffix != ".json"
+    ]
     planned = {path: (_opening(path, project, purpose, witness) + body).encode()}
     planned |= {file: content for file, content in beside.items() if file not in kept}
     loaded = load_files(_Unwritten(path, project, planned), shown)
     if looked:
         record_contact(loaded, known_ledger(project), looked, (), kind="look", command="init")
     if looked and table is not None and (ignoring := ignore(Path(table).resolve(), project, "Sealed data")):
-        notes.append(f"`{_from(Path.cwd(), ignoring)}` keeps the table out of git, since its outcomes are sealed.")
+        notes.append(f"`{relative(ignoring, Path.cwd())}` keeps the table out of git, since its outcomes are sealed.")
     _write(planned)
     steps = ["validate", *(["rehearse"] if loaded.plan.spec.rehearsal else []), "lock"]
     return Started(
@@ -111,7 +113,7 @@ def init(
         template=template,
         roles=roles,
         look=bool(looked),
-        written=tuple(_from(Path.cwd(), file) for file in planned),
+        written=tuple(relative(file, Path.cwd()) for file in planned),
         notes=tuple(notes),
         next=tuple(f"prespec {step} {_argument(shown)}" for step in (*steps, "check", "run")),
     )
@@ -132,7 +134,7 @@ def _opening(path: Path, project: Project, purpose: str, witness: str | None) ->
     stem = path.parent.name if path.stem == "spec" else path.stem  # the ledger knows a spec by its name
     name = re.sub(r"\W+", "-", tidy(stem)).strip("-")[:100] or "study"
     lines = [
-        f"# yaml-language-server: $schema={quote(_from(path.parent, project.root / SCHEMA))}",
+        f"# yaml-language-server: $schema={quote(relative(project.root / SCHEMA, path.parent))}",
         f"# {purpose}",
         "prespec: 1",
         f"name: {scalar(name)}",
@@ -156,13 +158,6 @@ def _read(table: Path) -> bytes:
         return table.read_bytes()
     except OSError as error:
         raise DataError(f"`{table}` cannot be read: {error.strerror}") from None
-
-
-def _from(folder: Path, file: Path) -> str:
-    try:
-        return Path(os.path.relpath(file, folder)).as_posix()
-    except ValueError:  # on another drive
-        return file.as_posix()
 
 
 def _argument(text: str) -> str:

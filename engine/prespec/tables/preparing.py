@@ -41,7 +41,7 @@ class Prepared:
 
     def held_to(self, limits: Sequence[Limit]) -> "Prepared":
         """How many rows breach a limit would describe the outcome, so that is not told."""
-        faults = [f"it is not so in every row that {limit}" for limit in limits if limit.breached(self.table)]
+        faults = [limit.fault() for limit in limits if limit.breached(self.table)]
         return replace(self, view=replace(self.view, faults=(*self.view.faults, *faults)))
 
 

@@ -21,6 +21,7 @@ from prespec.analyses.drawing import (
     legend,
     picture,
 )
+from prespec.errors import percent
 from prespec.records.results import figure
 from prespec.tables.table import Numbers, Table
 
@@ -55,7 +56,7 @@ def figures(options: Agreement, evidence: Evidence) -> Iterator[Picture]:
 def tables(options: Agreement, evidence: Evidence) -> Iterator[Listing]:
     if details := evidence.result.details:
         yield Listing(
-            f"{options.level * 100:g}% intervals by each method",
+            f"{percent(options.level)} intervals by each method",
             ("Statistic", "Cluster jackknife", "Cluster percentile", "Rows, ignoring clusters"),
             tuple(
                 (
@@ -187,5 +188,5 @@ def _error(evidence: Evidence) -> Picture:
         "D. Error",
         f"The mean squared error, {figure(mse)}, splits exactly into these parts (residual {residual:.1g}). Rescaling "
         "the score could remove the first two, but not the last.",
-        ", ".join(f"{name} {percent:.1f}%" for name, percent in zip(words, percents, strict=True)),
+        ", ".join(f"{name} {part:.1f}%" for name, part in zip(words, percents, strict=True)),
     )

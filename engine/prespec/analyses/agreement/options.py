@@ -8,7 +8,7 @@ from pydantic import Field
 from prespec.analyses.agreement.gates import Clusters
 from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Analysis, Offer
 from prespec.analyses.chaining import Aligned, origin
-from prespec.errors import joined
+from prespec.errors import joined, percent
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.direction import Neutral
@@ -112,7 +112,7 @@ class Agreement(Analysis):
             if self.interval == "jackknife"
             else f"percentiles of {self.bootstrap:,} cluster resamples"
         )
-        yield f"The {self.level * 100:g}% intervals that rules read come from the {method}."
+        yield f"The {percent(self.level)} intervals that rules read come from the {method}."
         moved = f"whole trajectories, paired by {self.order}" if self.scheme == "trajectory" else "the clusters' means"
         yield f"The correlation's two-sided p-value comes from up to {self.permutations:,} permutations of {moved}."
 

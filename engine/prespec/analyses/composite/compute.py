@@ -3,6 +3,7 @@
 import numpy as np
 
 from prespec.analyses.base import Computed, Inputs
+from prespec.analyses.composite.limits import FLOORS
 from prespec.analyses.composite.options import Composite
 from prespec.analyses.formulas import as_numbers
 from prespec.errors import UsageError, joined
@@ -34,7 +35,7 @@ def compute(options: Composite, inputs: Inputs) -> Computed:
             baseline=[float(phases.index(label)) if label in phases else -1.0 for label in options.baseline],
             recovery=[float(phases.index(label)) if label in phases else -2.0 for label in options.recovery],
         )
-    except UsageError as error:  # what no gate can see, such as a constant anchor
+    except UsageError as error:  # what no gate can see, such as an anchor that is unrelated to its axis
         return Computed({}, len(table), notes=(f"The index was not built: {error.message}.",))
     scored = int((~np.isnan(index.rows["composite"])).sum())
     values = {"mean": index.mean_composite, "n": scored}
@@ -49,7 +50,7 @@ def compute(options: Composite, inputs: Inputs) -> Computed:
     notes = [f"Dropped as hidden: {joined(index.hidden)}."] * bool(index.hidden)
     notes += [f"Left out as empty or constant: {joined(screened)}."] * bool(screened)
     for _, domain in sorted(options.domains.items()):
-        floor = {"log": 0, "log1p": -1}.get(domain.transform, -np.inf)
+        floor = FLOORS[domain.transform]
         if lost := [column for column in options.shown(domain) if (table.numbers(column) <= floor).any()]:
             notes.append(f"Values that {domain.transform} cannot take count as gaps, in {joined(lost)}.")
     return Computed(

@@ -7,12 +7,15 @@ from pydantic import Field, model_validator
 
 from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Offer, OnOneDataset, Provided
 from prespec.analyses.composite.gates import Units
+from prespec.analyses.composite.limits import Anchored
 from prespec.analyses.formulas import MEASURED
-from prespec.errors import joined, suggestion
+from prespec.errors import joined, percent, suggestion
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.model import Identifier, LabelSet, Model, Share, Text, invalid
 from prespec.syntax.proving import Range
+from prespec.tables.declarations import Dataset
+from prespec.tables.limits import Limit
 from prespec.tables.scope import LABEL, NUMERIC, Scope
 
 _REDUCERS = {
@@ -163,7 +166,7 @@ class Composite(OnOneDataset):
         if self.hidden:
             yield f"Hidden from every domain: {joined(self.hidden)}."
         if self.extra:
-            yield f"The {self.extra} term makes up {self.extra_weight * 100:g}% of the index."
+            yield f"The {self.extra} term makes up {percent(self.extra_weight)} of the index."
         unit = joined(self.group_by)
         if self.mode == "rolling":
             yield f"A rolling index uses {self.window} rows of each {unit}, by {self.time}, aligned {self.align}."
@@ -188,6 +191,15 @@ class Composite(OnOneDataset):
     def integrity(self) -> list[Integrity]:
         keys = ((*self.group_by, self.time),) if self.time and self.mode != "snapshot" else ()
         return [Integrity(dataset=self.dataset, keys=keys, filled=(*self.group_by, *self.scale_by))]
+
+    def limits(self, datasets: Mapping[str, Dataset]) -> dict[str, list[Limit]]:
+        return {
+            self.dataset: [
+                Anchored(one.anchor, tuple(self.shown(one)), one.transform)
+                for one in self.domains.values()
+                if one.anchor
+            ]
+        }
 
     def gates(self) -> dict[str, Gate]:
         shortest, longest = 3 if self.extra == "compensation" else 1, self.window if self.mode == "rolling" else 1

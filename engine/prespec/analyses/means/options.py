@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import Field
 
 from prespec.analyses.base import ANY, NOT_NEGATIVE, Offer
-from prespec.analyses.endpoints import percent
 from prespec.analyses.measurements import Measurements
+from prespec.errors import percent
 from prespec.gates.base import Gate, Panels
 from prespec.tables.scope import Scope
 

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from prespec.analyses.base import COUNT, NOT_NEGATIVE, SHARE, Offer
 from prespec.analyses.comparisons import Comparison
-from prespec.analyses.endpoints import IF_MISSING, percent
-from prespec.errors import joined
+from prespec.analyses.endpoints import IF_MISSING
+from prespec.errors import joined, percent
 from prespec.gates.automatic import Integrity
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.model import LabelSet, Text, invalid

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prespec.analyses.drawing import BLUE, GREY, MANY_POINTS, VERMILION, Evidence, Picture, canvas, label, picture
-from prespec.analyses.endpoints import percent
 from prespec.analyses.forest import forest
 from prespec.analyses.survival.options import Survival, spelt
+from prespec.errors import percent
 from prespec.records.results import figure
 from prespec.tables.table import Table
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, Offer
-from prespec.analyses.endpoints import IF_MISSING, TwoArms, percent
+from prespec.analyses.endpoints import IF_MISSING, TwoArms
 from prespec.analyses.formulas import BOOLEAN_LEVELS, Fits, coefficients_of
-from prespec.errors import joined
+from prespec.errors import joined, percent
 from prespec.gates.base import Gate, Panels
 from prespec.syntax.model import Labels, LabelSet, Text, as_list, distinct
 from prespec.syntax.proving import Range

@@ -24,7 +24,7 @@ from prespec.analyses.drawing import (
 )
 from prespec.analyses.variance.layout import complete_rows, components_of
 from prespec.analyses.variance.options import VariancePartition
-from prespec.errors import UsageError, counted, joined
+from prespec.errors import UsageError, counted, joined, percent
 from prespec.stats.variance import roots
 from prespec.stats.variance.joint import JointPrior, node_log_variances
 from prespec.stats.variance.summary import variance_line, weight_line
@@ -121,7 +121,7 @@ def tables(options: VariancePartition, evidence: Evidence) -> Iterator[Listing]:
     details: Mapping[str, Any] = evidence.result.details
     names = sorted(options.quantities(), key=lambda name: ("sd", "weight", "share", "coef").index(name.split("[")[0]))
     note = (
-        f"Lower and upper bound the {options.level * 100:g}% credible interval. The MC error is that of the median. "
+        f"Lower and upper bound the {percent(options.level)} credible interval. The MC error is that of the median. "
         "Weights are parts of the parent split's variance, and shares parts of the total. "
         f"Effective draws: {details.get('effective_draws', 0):,}."
     )
@@ -153,7 +153,7 @@ def _rounded(number: float | None, sd: float | None = None, digits: int = 3) -> 
 
 
 def _reading(options: VariancePartition) -> str:
-    return f"The dot is the posterior median, and its bar the {options.level * 100:g}% interval."
+    return f"The dot is the posterior median, and its bar the {percent(options.level)} interval."
 
 
 def _keys(tree: PriorTree) -> list[str]:

@@ -10,15 +10,18 @@ from prespec.analyses.base import ANY, COUNT, NOT_NEGATIVE, SHARE, FrozenFile, O
 from prespec.analyses.formulas import check_formula
 from prespec.analyses.priors import Prior
 from prespec.analyses.variance.gates import Layout
+from prespec.analyses.variance.limits import WithinPrior
 from prespec.analyses.variance.parts import Coefficient, Component, coefficients_of
 from prespec.analyses.variance.structures import freeze_graph, freeze_precision
-from prespec.errors import Diagnostic, Place, UsageError, joined, suggestion
+from prespec.errors import Diagnostic, Place, UsageError, joined, percent, suggestion
 from prespec.gates.base import Gate, Panels
 from prespec.stats.variance.trees import PriorTree
 from prespec.syntax.formula import FormulaText
 from prespec.syntax.model import Identifier, Labels, Probability, Slug, Text, invalid, tidy
 from prespec.syntax.proving import Range
 from prespec.syntax.rules import RuleText
+from prespec.tables.declarations import Dataset
+from prespec.tables.limits import Limit
 from prespec.tables.scope import NUMERIC, Scope
 
 MAX_DRAWS = 200_000
@@ -210,7 +213,7 @@ class VariancePartition(OnOneDataset):
         for name, rule in sorted(self.probabilities.items()):
             yield f"The probability {name} is the posterior probability that {rule}."
         yield (
-            f"Estimates are posterior medians with {self.level * 100:g}% equal-tailed intervals, from at least "
+            f"Estimates are posterior medians with {percent(self.level)} equal-tailed intervals, from at least "
             f"{self.draws:,} effective draws. If the sampler's diagnostics fail, they are all undefined."
         )
         yield "Rows that lack a model variable are left out and counted."
@@ -244,6 +247,10 @@ class VariancePartition(OnOneDataset):
 
     def ceilings(self) -> dict[tuple[str, str], str]:
         return {(self.dataset, self.formula.response.name): self.trials} if self.trials else {}
+
+    def limits(self, datasets: Mapping[str, Dataset]) -> dict[str, list[Limit]]:
+        by_default = self.family == "gaussian" and self.coefficients.get("intercept") == Coefficient()
+        return {self.dataset: [WithinPrior(self, datasets[self.dataset])]} if by_default else {}
 
     def read_by_name(self) -> set[tuple[str, str]]:
         return {(self.dataset, part.column) for part in self.components.values() if part.model != "iid"}

@@ -23,6 +23,10 @@ Setting = str | float | Mapping[str, float]
 """Where a variable is held: a factor at a level or at weights over its levels, a covariate at a number."""
 
 
+class FarFromZeroError(UsageError):
+    """A covariate's interactions are lost to rounding."""
+
+
 @dataclass(frozen=True, eq=False)
 class Factor:
     codes: Integers
@@ -184,7 +188,7 @@ def _check_offsets(matrix: ModelMatrix) -> None:
         return
     if model_matrix(len(matrix.values), matrix.terms, {**matrix.variables, **centred}).space.rank > matrix.space.rank:
         message = f"the interactions of {listed(centred)} are lost to rounding, as the values lie so far from zero"
-        raise UsageError(message, "subtract a typical value first")
+        raise FarFromZeroError(message, "subtract a typical value first")
 
 
 def _checked(name: str, variables: Mapping[str, Factor | Floats], rows: int) -> Factor | Floats:

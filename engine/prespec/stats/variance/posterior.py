@@ -20,6 +20,7 @@ from prespec.stats.variance.diagnostics import effective_size
 from prespec.stats.variance.gaussian import GaussianLikelihood
 from prespec.stats.variance.joint import JointPrior
 from prespec.stats.variance.model import DEFAULT_SD, LatentModel, Likelihood
+from prespec.stats.variance.reach import beyond_reach
 from prespec.stats.variance.sampler import Run, sample_posterior
 from prespec.stats.variance.trees import FAMILIES, RESIDUAL, PriorTree, prior_tree
 
@@ -178,12 +179,8 @@ def _improper(likelihood: GaussianLikelihood, prior: JointPrior) -> str | None:
 
 def _default_conflict(model: LatentModel, stated: Mapping[str, tuple[float, float]]) -> str | None:
     """A default prior is meant to be vague. If the data lie far outside it, the variances would absorb the gap."""
-    scaled = model.design * model.design_sd
-    left = model.response - model.design @ model.design_mean
-    fit = np.linalg.lstsq(scaled, left)[0]
-    ridge = np.vstack([scaled, math.sqrt(np.mean(np.square(left - scaled @ fit))) * np.eye(len(fit))])
-    scores = np.linalg.lstsq(ridge, np.pad(left, (0, len(fit))))[0]
-    far = [name for name, z in zip(model.fixed_names, scores, strict=False) if abs(z) > 10 and name not in stated]
+    beyond = beyond_reach(model.response, model.design, model.design_mean, model.design_sd)
+    far = [name for name, is_far in zip(model.fixed_names, beyond, strict=False) if is_far and name not in stated]
     if not far:
         return None
     return f"The data lie far outside the default prior of {listed(far)}: state a wider one, or rescale the response."
