@@ -158,7 +158,8 @@ def test_a_hidden_column_is_dropped_and_reported_and_may_then_be_the_target(plan
 
 
 def test_an_index_that_cannot_be_built_leaves_what_reads_it_undefined(plants):
-    table = pd.read_csv(plants.root / "measures.csv").assign(redox=1)
+    table = pd.read_csv(plants.root / "measures.csv").assign(iron=lambda rows: -rows.redox)
+    plants.edit("anchor: redox", "anchor: redox, reducer: mean")  # the two columns cancel
     plants.write("measures.csv", table.to_csv(index=False))
     plants.lock()
     assert plants.run().reason == "not_estimable"

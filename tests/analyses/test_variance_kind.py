@@ -196,7 +196,7 @@ def test_a_graph_is_one_input_however_it_is_written(trial):
 def test_a_response_far_outside_the_default_priors_gives_no_number_until_they_are_widened(trial):
     header, *rows = (trial.root / "data.csv").read_text().splitlines()
     data = {"trial": trial.write("large.csv", "\n".join([header, *(f"10000{row}" for row in rows)]))}
-    assert prespec.explore(trial.spec, data=data).reason == "not_estimable"
+    assert prespec.explore(trial.spec, data=data).reason == "gate"
     trial.edit("draws: 200", "draws: 200\n    coefficients: {intercept: {sd: 1e7}}")
     assert 1 < prespec.explore(trial.spec, data=data).analyses["model"].statistics["sd[eps]"].value < 4
 

@@ -82,15 +82,14 @@ def admit(
     draft: Draft, writer: Writer, ledger: Ledger, data: Collection[tuple[str, str]], given: Collection[str]
 ) -> None:
     """Refuse explored files as sealed data, unless they are clearly meant; then record that they were opened."""
-    for name, digest in data:
-        refuse_stand_ins(draft, ledger, {name: digest}, given)
+    refuse_stand_ins(draft, ledger, data, given)
     record_explorations(draft, writer, ledger, [digest for _, digest in data])
 
 
-def refuse_stand_ins(draft: Draft, ledger: Ledger, data: Mapping[str, str], given: Collection[str]) -> None:
+def refuse_stand_ins(draft: Draft, ledger: Ledger, data: Iterable[tuple[str, str]], given: Collection[str]) -> None:
     """Editing an `explore` command into a `run` must not spend the run."""
     spec = draft.plan.spec
-    for name, digest in data.items():
+    for name, digest in data:
         meant = spec.datasets[name].sha256 or ledger.opened(digest) or (spec.post_hoc and name not in given)
         if not meant and unrecorded_opening(draft, ledger, digest):
             raise RefusedError(

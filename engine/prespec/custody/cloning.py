@@ -42,6 +42,7 @@ from prespec.spec.document import Spec
 from prespec.spec.loading import Draft, PathLike, load
 from prespec.spec.plan import Plan
 from prespec.stats.cloning.cloner import Keep, Ladder
+from prespec.tables.limits import Bounded
 from prespec.tables.pins import check_pin
 from prespec.tables.preparing import without_excluded
 from prespec.tables.table import Table
@@ -244,7 +245,7 @@ def _sealed_among(
     for name, file in files.items():
         if name in draft.plan.spec.sealed:
             touched[name] = file.digest
-            refuse_stand_ins(draft, ledger, {name: file.digest}, given)
+            refuse_stand_ins(draft, ledger, [(name, file.digest)], given)
         if held := sealed_by(draft, ledger, file.path, file.digest):
             touched[name] = file.digest
             holders.append(held.holder)
@@ -258,7 +259,11 @@ def _under_ceilings(plan: Plan, dataset: str, clone: Table) -> Table:
     columns = dict(clone.columns)
     for name in (dataset, *(one for one in plan.spec.populations if dataset in plan.catalogue.files(one))):
         for limit in plan.limits(name):
-            if isinstance(limit.bound, str) and {limit.column, limit.bound} <= columns.keys():
+            if (
+                isinstance(limit, Bounded)
+                and isinstance(limit.bound, str)
+                and {limit.column, limit.bound} <= columns.keys()
+            ):
                 values, most = clone.numbers(limit.column), clone.numbers(limit.bound)
                 columns[limit.column] = np.where(values > most, most, values)
     return Table(columns)

@@ -11,7 +11,7 @@ from prespec.custody.actions import Handling
 from prespec.errors import DataError
 from prespec.stats.projection import Codes
 from prespec.tables.declarations import Dataset
-from prespec.tables.ordering import group_codes, row_codes
+from prespec.tables.ordering import count_distinct, group_codes, row_codes
 from prespec.tables.table import Coded, Table, Values, present
 
 MAX_CELLS = 50_000_000
@@ -22,7 +22,7 @@ def first_rows(codes: Codes) -> Codes:
 
 
 def count(table: Table, columns: Iterable[str]) -> int:
-    return len(np.unique(row_codes(table, columns)))
+    return count_distinct(row_codes(table, columns))
 
 
 def follows(table: Table, name: str, columns: list[str]) -> bool:
