@@ -71,6 +71,7 @@ class EndSplit(SplitPrior):
     def __init__(self, split: Split, spectrum: Spectrum) -> None:
         self._mirrored = split.weight.prior == "pc1"
         self._distance = Distance(spectrum.exchanged() if self._mirrored else spectrum)
+        self.singular_base = self._distance.singular
         self.distance_at_median = self._distance.at(_median_logit(split.weight) * (-1 if self._mirrored else 1))
         self.distance_at_far_end = self._distance.far_end
         self.rate = self._rate(split)
@@ -114,7 +115,8 @@ class MedianSplit(SplitPrior):
     def __init__(self, split: Split, spectrum: Spectrum) -> None:
         self._base = _median_logit(split.weight)
         self._down, self._up = Distance(spectrum.exchanged(), -self._base), Distance(spectrum, self._base)
-        self.distance_at_0 = self._down.far_end
+        self.singular_base = False
+        self.distance_at_0, self.distance_at_1 = self._down.far_end, self._up.far_end
         self.concentration = split.weight.concentration or 0.5
         self.rate = self._rate(split)
 
