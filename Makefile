@@ -2,8 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+OLDEST := $(BIN:$(VENV)/%=$(VENV)-oldest/%)
 
-.PHONY: demo test test-install lint test-slow bench calibration generated
+.PHONY: demo test test-install test-oldest lint test-slow bench calibration generated
 
 demo: $(VENV)/.product
 	$(BIN)/prespec demo
@@ -22,12 +23,21 @@ lint: $(VENV)/.tools
 test-install: $(VENV)/pyvenv.cfg
 	$(BIN)/python scripts/check_install.py wheel git
 
+# `make test` replays locks/ with the newest libraries. This does so with the oldest that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv --clear $(VENV)-oldest
+	$(PYTHON) scripts/oldest_pins.py > $(VENV)-oldest/pins.txt
+	$(OLDEST)/python -m pip install -q -c $(VENV)-oldest/pins.txt -e ".[dev]"
+	$(OLDEST)/prespec verify --replay
+	$(OLDEST)/pytest -q -n auto -W ignore::DeprecationWarning
+
 test-slow: $(VENV)/.tools
 	$(BIN)/pytest -q -n auto -m slow
 
 bench: $(VENV)/.tools
 	$(BIN)/python -m compileall -q engine
 	$(BIN)/python benchmarks/run.py $(ONLY)
+	$(if $(filter wide,$(or $(ONLY),wide)),$(BIN)/python benchmarks/wide.py)
 
 # Prints the table of docs/calibration.md.
 calibration: $(VENV)/.tools

@@ -181,9 +181,17 @@ def booleans(texts: Sequence[str], column: Column, fault: Fault) -> list[float]:
     return values
 
 
+def _plain_and_apart(texts: Sequence[str], special: Sequence[str]) -> bool:
+    """Whether no rule for labels can touch any of these, as with most columns of IDs, which may hold millions."""
+    joined = "\n".join(texts)
+    if not re.fullmatch(r"[A-Za-z0-9_\n-]*", joined) or joined.count("\n") != len(texts) - 1:
+        return False
+    folded = set(joined.lower().split("\n"))
+    return len(folded) == len(texts) and folded.isdisjoint(["", *(each.casefold() for each in special)])
+
+
 def labels(texts: Sequence[str], column: Column, spellings: Sequence[str], fault: Fault) -> list[str | None]:
     """Labels, with None where a cell is missing. A known label takes its declared spelling, and is never missing."""
-    cleaned = [clean(text) for text in texts]
     known = {*(column.levels or ()), *column.exclude, *spellings}
     key = spaced if column.letter_case == "keep" else loose
     alike: dict[str, list[str]] = {}
@@ -193,7 +201,9 @@ def labels(texts: Sequence[str], column: Column, spellings: Sequence[str], fault
     # Prose differs in case for no reason, and nothing is grouped by it.
     one_case = column.letter_case == "check" and column.role != "text"
     grouping = column.role in ("treatment", "design")
-    respelt: dict[str, str] = {}
+    if not grouping and _plain_and_apart(texts, [*alike, *codes, *NO_LABEL]):
+        return list(texts)
+    cleaned, respelt = [clean(text) for text in texts], dict[str, str]()
 
     meaning: dict[str, str | None] = {}
     undeclared: dict[str, list[str]] = {}

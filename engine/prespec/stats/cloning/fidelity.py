@@ -352,11 +352,13 @@ def _copied(real: Mapping[str, Floats], clones: Mapping[str, Floats], strata: Se
     # are carried, so chance is higher within them, and pooling would accuse sound clones of coarse values.
     cells = np.where(np.bincount(cells)[cells] == 1, 0, cells + 1)
     for index in range(len(next(iter(clones.values())))):
-        same, chance = np.ones(rows, np.bool_), np.ones(rows)
-        for name, values in real.items():
-            ours, theirs = values[observed], clones[name][index, observed]
+        pairs = [(values[observed], clones[name][index, observed]) for name, values in real.items()]
+        same = np.all([(ours == theirs) | (np.isnan(ours) & np.isnan(theirs)) for ours, theirs in pairs], axis=0)
+        if same.sum() < _COPIED * rows:  # too few, even if none were by chance
+            continue
+        chance = np.ones(rows)
+        for ours, theirs in pairs:
             both = ~np.isnan(ours) & ~np.isnan(theirs)
-            same &= (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
             codes = np.unique([ours[both], theirs[both]], return_inverse=True)[1].reshape(2, -1)
             wanted, held = codes + 2 * rows * cells[both]
             held.sort()
