@@ -252,7 +252,10 @@ def test_interrupt_stops_the_command_and_its_workers(tossing):
     if joblib.cpu_count() < 2:
         pytest.skip("one core starts no workers")
     command = ["prespec", "rehearse", tossing.spec, "--effect", 1, "--replicates", 100_000, "--jobs", 2, "--json"]
-    with started(tossing.root, *command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}  # a background job ignores it
+    with started(
+        tossing.root, *command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **heeding
+    ) as process:
         until(lambda: len(signed_in(tossing)) == 3)
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
