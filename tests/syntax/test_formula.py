@@ -7,15 +7,8 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
 from prespec.errors import ParseError
-from prespec.syntax.formula import (
-    MAX_DEPTH,
-    MAX_LENGTH,
-    MAX_TERMS,
-    FormulaText,
-    Variable,
-    parse_formula,
-    parse_mixed_formula,
-)
+from prespec.syntax.formula import MAX_DEPTH, MAX_LENGTH, MAX_TERMS, FormulaText, parse_formula, parse_mixed_formula
+from prespec.syntax.terms import Variable
 
 
 def labels(formula):

@@ -20,8 +20,8 @@ from prespec.analyses.formulas import Crossable, Fits, coefficients_of, known_le
 from prespec.errors import UsageError, joined, listed, suggestion
 from prespec.gates.base import Gate
 from prespec.stats.endpoints.coding import INTERCEPT, MOST_COLUMNS, check_size
-from prespec.syntax.formula import Formula
 from prespec.syntax.model import Identifier, Labels, LabelSet, Model, Text, invalid
+from prespec.syntax.terms import Formula
 from prespec.tables.declarations import Dataset
 from prespec.tables.limits import Limit
 from prespec.tables.scope import Scope

@@ -9,7 +9,7 @@ from prespec.errors import UsageError, joined
 from prespec.gates.base import Gate, Panels
 from prespec.records.results import GateResult
 from prespec.stats.endpoints.coding import INTERCEPT, Terms, check_size, coding, column_names
-from prespec.syntax.formula import Formula
+from prespec.syntax.terms import Formula
 from prespec.tables.declarations import Column, Dataset
 from prespec.tables.limits import Limit
 from prespec.tables.scope import NUMERIC, Scope

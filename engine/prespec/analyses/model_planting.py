@@ -21,7 +21,7 @@ from prespec.analyses.variation import (
     usual_mean,
     usual_sd,
 )
-from prespec.syntax.formula import Formula
+from prespec.syntax.terms import Formula
 from prespec.tables.ordering import group_codes
 from prespec.tables.table import Numbers, Table, Values
 

@@ -11,7 +11,7 @@ from prespec.analyses.contrasts import Contrasted, Target
 from prespec.analyses.formulas import known_levels
 from prespec.analyses.planting import Needs, Setting
 from prespec.errors import UsageError, joined, suggestion
-from prespec.syntax.formula import Formula
+from prespec.syntax.terms import Formula
 from prespec.tables.cells import number_text
 from prespec.tables.declarations import Dataset
 from prespec.tables.table import Coded, Mask, Numbers, Table

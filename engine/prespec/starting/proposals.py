@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from prespec.starting.quoting import mapping, scalar, sequence
 from prespec.starting.roles import Guess, Roles, words
-from prespec.syntax.formula import Variable
 from prespec.syntax.nodes import Reference
+from prespec.syntax.terms import Variable
 
 ANALYSIS = "primary"
 _COORDINATES = ("row", "col", "column", "range")

@@ -17,13 +17,13 @@ Every model has an intercept. Any text gives either a `Formula` or a `ParseError
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from prespec.errors import ParseError
 from prespec.syntax.model import parsed_from
+from prespec.syntax.terms import QUOTES, Formula, MixedFormula, RandomTerm, Term, Variable, is_bare, quoted
 
 MAX_LENGTH = 10_000
 """Characters in a formula, as written and as `str` gives it."""
@@ -34,7 +34,6 @@ MAX_TERMS = 500
 
 _Parsed = TypeVar("_Parsed")
 
-_QUOTES = "`\"'"
 _EXAMPLE = "write the response, `~`, then the terms: `yield ~ block + variety`"
 _QUOTING = "put a name with spaces or symbols in backticks"
 _INTERCEPT = "every model has an intercept, which cannot be removed"
@@ -48,101 +47,6 @@ _ADVICE = {
     ",": "join terms with `+`; `factor()` takes one column",
     "=": _EXAMPLE,
 }
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A column in a formula. `factor` says that it was wrapped in `factor()`."""
-
-    name: str
-    factor: bool = False
-    offset: int = field(default=0, compare=False)
-    """Where its name first stands in the text."""
-
-    @property
-    def label(self) -> str:
-        return f"factor({self.name})" if self.factor else self.name
-
-    def __str__(self) -> str:
-        return f"factor({_quoted(self.name)})" if self.factor else _quoted(self.name)
-
-
-@dataclass(frozen=True)
-class Term:
-    """A main effect or an interaction. Its variables stand in order of first appearance in the formula."""
-
-    variables: tuple[Variable, ...]
-
-    @property
-    def label(self) -> str:
-        """The term as R prints it, without quotes. No two terms of a formula share a label."""
-        return ":".join(variable.label for variable in self.variables)
-
-    def __str__(self) -> str:
-        return ":".join(map(str, self.variables))
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A response and distinct terms in fitting order: by degree, and as written within a degree."""
-
-    response: Variable
-    terms: tuple[Term, ...]
-    unexpanded: str = field(default="", compare=False, repr=False)
-    """The right-hand side as written, with uniform spaces and quotes."""
-
-    @property
-    def predictors(self) -> tuple[Variable, ...]:
-        """The variables of the terms, each once, in the order in which they are fitted."""
-        return tuple(dict.fromkeys(variable for term in self.terms for variable in term.variables))
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        """The response, then the predictors."""
-        return (self.response, *self.predictors)
-
-    def __str__(self) -> str:
-        """The expanded terms, as a text that parses to an equal formula.
-
-        Where expanding would relabel a term (`b:a + a` would come back as `a + a:b`), they stay as written.
-        """
-        position = {variable: i for i, variable in enumerate(self.predictors)}
-        orders = ([position[variable] for variable in term.variables] for term in self.terms)
-        if self.unexpanded and any(order != sorted(order) for order in orders):
-            return f"{self.response} ~ {self.unexpanded}"
-        return f"{self.response} ~ {' + '.join(map(str, self.terms)) or 1}"
-
-
-@dataclass(frozen=True)
-class RandomTerm:
-    """Correlated effects that each level of `group` has of its own."""
-
-    intercept: bool
-    slopes: tuple[Term, ...]
-    group: Term
-
-    def __str__(self) -> str:
-        return f"({' + '.join(map(str, (int(self.intercept), *self.slopes)))} | {self.group})"
-
-
-@dataclass(frozen=True)
-class MixedFormula:
-    """Fixed terms, and random ones as written, with `a / b` and `||` expanded."""
-
-    fixed: Formula
-    random: tuple[RandomTerm, ...]
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        """The response, then every other column, each once."""
-        terms = (term for random in self.random for term in (*random.slopes, random.group))
-        named: dict[str, Variable] = {}
-        for variable in (*self.fixed.variables, *(variable for term in terms for variable in term.variables)):
-            named.setdefault(variable.name, variable)
-        return tuple(named.values())
-
-    def __str__(self) -> str:
-        return " + ".join(map(str, (self.fixed, *self.random)))
 
 
 def parse_formula(text: str) -> Formula:
@@ -178,35 +82,24 @@ def _in_name(character: str) -> bool:
     return character == "." or f"a{character}".isidentifier()
 
 
-def _is_bare(word: str) -> bool:
-    return word.lstrip(".").replace(".", "_").isidentifier()
-
-
-def _quoted(name: str) -> str:
-    if _is_bare(name):
-        return name
-    quote = next((quote for quote in _QUOTES if quote not in name), "`")
-    return f"{quote}{name}{quote}"
-
-
 def _tokens(text: str) -> Iterator[_Token]:
     start = 0
     while start < len(text):
         first, end = text[start], start + 1
-        if first in _QUOTES:
+        if first in QUOTES:
             end = text.find(first, end) + 1
             if not end:
                 raise ParseError("this quote is never closed", f"end the name with another {first}", offset=start)
             # Composing can turn a Greek accent into a backtick, which the canonical text must still be able to quote.
             name = unicodedata.normalize("NFC", text[start + 1 : end - 1].strip())
-            if not name or all(quote in name for quote in _QUOTES):
+            if not name or all(quote in name for quote in QUOTES):
                 raise ParseError("this cannot be a column's name", "write the name between the quotes", offset=start)
             yield _Token("name", name, start)
         elif _in_name(first):
             while end < len(text) and _in_name(text[end]):
                 end += 1
             word = unicodedata.normalize("NFC", text[start:end])
-            yield _Token("name" if _is_bare(word) else "symbol" if word == "." else "number", word, start)
+            yield _Token("name" if is_bare(word) else "symbol" if word == "." else "number", word, start)
         elif not first.isspace():
             yield _Token("symbol", first, start)
         start = end
@@ -447,7 +340,7 @@ def _two_ways(name: str, offset: int) -> ParseError:
 
 def _spelling(token: _Token) -> str:
     if token.kind == "name":
-        return _quoted(token.text)
+        return quoted(token.text)
     return f" {token.text} " if token.text in ("+", "*", "/") else token.text
 
 

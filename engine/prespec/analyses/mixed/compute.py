@@ -16,7 +16,7 @@ from prespec.stats.endpoints.estimability import LinearFit
 from prespec.stats.endpoints.estimates import Estimate
 from prespec.stats.mixed.layout import renumbered
 from prespec.stats.mixed.reml import MixedFit, RandomEffects, mixed_model
-from prespec.syntax.formula import RandomTerm, Term
+from prespec.syntax.terms import RandomTerm, Term
 from prespec.tables.ordering import row_codes
 from prespec.tables.table import Table, present
 

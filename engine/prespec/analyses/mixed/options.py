@@ -15,9 +15,10 @@ from prespec.errors import UsageError, joined
 from prespec.gates.base import Gate, Panels
 from prespec.stats.endpoints.coding import INTERCEPT, check_size, coding, column_names
 from prespec.stats.mixed.limits import check_parameters
-from prespec.syntax.formula import Formula, MixedFormulaText, RandomTerm, Term
+from prespec.syntax.formula import MixedFormulaText
 from prespec.syntax.model import Labels, Text
 from prespec.syntax.proving import Range
+from prespec.syntax.terms import Formula, RandomTerm, Term
 from prespec.tables.scope import Scope
 
 

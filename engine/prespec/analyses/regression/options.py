@@ -11,9 +11,10 @@ from prespec.analyses.endpoints import IF_MISSING
 from prespec.analyses.formulas import check_formula
 from prespec.errors import joined
 from prespec.gates.base import Gate, Panels
-from prespec.syntax.formula import Formula, FormulaText
+from prespec.syntax.formula import FormulaText
 from prespec.syntax.model import Text
 from prespec.syntax.proving import Range
+from prespec.syntax.terms import Formula
 from prespec.tables.scope import NUMERIC, Scope
 
 _POSITIVE = Range(1e-300)

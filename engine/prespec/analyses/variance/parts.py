@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from prespec.syntax.direction import Neutral
-from prespec.syntax.formula import Formula
 from prespec.syntax.model import FilePath, Model, Text, invalid
+from prespec.syntax.terms import Formula
 from prespec.tables.declarations import Column
 
 Factors = tuple[tuple[str, str | None], ...]
