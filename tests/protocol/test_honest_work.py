@@ -82,6 +82,19 @@ def test_a_shallow_clone_runs_and_verifies_and_says_that_it_is_shallow(locked_st
     assert "shallow" in verified(tmp_path / "shallow")["checks"]["git_history"]["remarks"][0]
 
 
+def test_a_repository_with_no_commit_is_not_taken_for_no_repository(locked_study):
+    git(locked_study.root, "init", "-q")
+    assert verified(locked_study.root)["checks"]["git_history"]["summary"] == "none: nothing is committed"
+
+
+def test_a_repository_that_git_cannot_read_is_not_taken_for_no_repository(locked_study):
+    locked_study.commit()
+    locked_study.git("config", "core.repositoryFormatVersion", "99")
+    answer = verified(locked_study.root)
+    assert not answer["evidence"]["git_history"]
+    assert answer["checks"]["git_history"]["summary"].startswith("not checked: git 2.31 or later must be able to read")
+
+
 def test_a_checkout_with_autocrlf_runs_and_verifies(study, tmp_path):
     pilot = "  pilot: {path: pilot.csv, access: open, columns: {site: design}}\n"
     study.edit("\npanels:", f"{pilot}documents: [protocol.md]\npanels:")

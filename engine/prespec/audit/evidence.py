@@ -8,6 +8,7 @@ from prespec.errors import ChangedError, counted
 from prespec.records.base import short
 from prespec.records.checkout import Checkout
 from prespec.records.events import Claimed, Decided, Event, Resumed, Touched
+from prespec.records.git import GitError
 from prespec.records.history import digest_named, git_history
 from prespec.records.ledger import Ledger
 from prespec.records.shelf import COPIES, Events, Shelf
@@ -33,9 +34,15 @@ def against_git(shelf: Shelf) -> Finding:
     except ChangedError as error:
         return Finding("damaged", True, [error.message])
     forgotten = {d: _described(d, event) for d, event in known.items() if d not in shelf.events.parsed}
-    if (history := git_history(shelf.project, known)) is None:
+    absent = "none: the records are not in a git repository"
+    try:
+        history = git_history(shelf.project, known)
+        anywhere = git_history(shelf.project, known, every_branch=True) if history and forgotten else None
+    except GitError as error:
+        history, absent = None, f"not checked: git 2.31 or later must be able to read the repository ({error})"
+    if history is None:
         faults = [f"{event} was deleted: this checkout remembers it" for event in forgotten.values()]
-        return Finding("none: the records are not in a git repository", False, faults)
+        return Finding(absent, False, faults)
     finding = Finding("", found=False)
     committed = set()
     for path, commit in history.added_in.items():
@@ -43,7 +50,7 @@ def against_git(shelf: Shelf) -> Finding:
         superseded = path.startswith(f"locks/{COPIES}/") and digest in shelf.events.parsed
         if not superseded and not (shelf.project.root / path).exists():
             finding.faults.append(f"{path} was deleted: git history has it, from commit {commit}")
-    if forgotten and (anywhere := git_history(shelf.project, known, every_branch=True)):
+    if anywhere:
         kept = set(map(digest_named, anywhere.added_in))
         finding.faults += [
             f"{event} was deleted: this checkout remembers it, and no branch holds it"

@@ -39,10 +39,11 @@ def _at_terminal() -> bool:
 
 def _ask(spec: str, options: dict[str, Any]) -> None:
     """Ask for what no flag has settled, and could be set up here."""
+    from prespec.records.git import repository_of
     from prespec.starting import companions
     from prespec.starting.initialising import new_spec
 
-    repository = companions.repository_of(new_spec(spec))
+    repository = repository_of(new_spec(spec))
     if options["template"] is None and options["table"] is None:
         columns([(name, starters.starter(name)[0]) for name in starters.names()])
         choice = click.Choice(starters.names())

@@ -17,6 +17,11 @@ class GitError(Exception):
     """Git is absent, or refused. The caller says what that means."""
 
 
+def repository_of(path: Path) -> Path | None:
+    """The work tree that holds a path. Git is not asked, so this also finds one that it refuses to read."""
+    return next((folder for folder in path.resolve().parents if (folder / ".git").exists()), None)
+
+
 def _complaint(stderr: bytes) -> str:
     """The first line that says what went wrong, less any address, since that can hold a password or a token."""
     lines = (line.strip() for line in stderr.decode(errors="replace").splitlines())

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from prespec.records.git import Git, GitError
+from prespec.records.git import Git, GitError, repository_of
 from prespec.records.project import Project
 from prespec.records.shelf import entries, is_record
 
@@ -21,7 +21,7 @@ class GitHistory:
 
 
 def git_history(project: Project, events: Collection[str] = (), *, every_branch: bool = False) -> GitHistory | None:
-    """The current branch's history. None outside a repository, or in one with no commit.
+    """The current branch's history. None outside a repository. Raises `GitError` in one that git cannot read.
 
     A folder that once held any of `events`, and has no records now, is taken for a former place of the project.
     """
@@ -30,7 +30,11 @@ def git_history(project: Project, events: Collection[str] = (), *, every_branch:
         committed = committed_records(git, ["--all", "--reflog"] if every_branch else ["HEAD"])
         shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
     except GitError:
-        return None
+        if repository_of(project.locks) is None:
+            return None
+        if git.succeeds("rev-parse", "--git-dir") and not git.succeeds("rev-parse", "--verify", "HEAD"):
+            return GitHistory({}, shallow=False)  # no commit yet
+        raise
     added_in = committed.pop(project.root.resolve(), {})
     for root, records in committed.items():
         if not _holds_records(root) and any(digest_named(path) in events for path in records):

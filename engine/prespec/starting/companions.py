@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from prespec.errors import UsageError, listed
-from prespec.records.git import Git, GitError
+from prespec.records.git import Git, GitError, repository_of
 
 WORKFLOW = ".github/workflows/prespec.yml"
 UNKNOWN_ACTION = "OWNER/prespec@main"
@@ -27,10 +27,6 @@ jobs:
       - uses: ACTION
         with: {comment: true}
 """
-
-
-def repository_of(spec: Path) -> Path | None:
-    return next((folder for folder in spec.resolve().parents if (folder / ".git").exists()), None)
 
 
 def remotes_of(repository: Path) -> list[str]:

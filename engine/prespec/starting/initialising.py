@@ -13,6 +13,7 @@ from prespec.audit.contacts import record_contact
 from prespec.audit.stand_ins import noted_as_revealing
 from prespec.errors import DataError, UsageError
 from prespec.records.base import Part, digest_of
+from prespec.records.git import repository_of
 from prespec.records.ignoring import ignore
 from prespec.records.project import Project, relative
 from prespec.records.writer import known_ledger
@@ -145,7 +146,7 @@ def _opening(path: Path, project: Project, purpose: str, witness: str | None) ->
 
 
 def _workflow(spec: Path, action: str | None) -> tuple[dict[Path, bytes], list[str]]:
-    if (repository := companions.repository_of(spec)) is None:
+    if (repository := repository_of(spec)) is None:
         raise UsageError("the pull-request check needs a git repository", "make one with `git init`")
     file, known = repository / companions.WORKFLOW, action or companions.installed_action()
     note = f"In `{companions.WORKFLOW}`, replace OWNER with the GitHub account that holds prespec."
