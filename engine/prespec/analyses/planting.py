@@ -55,6 +55,9 @@ class Scale:
     statistic: str | None = None
     """The statistic that estimates it, if there is one. A rule on its interval's ends then gives the margin."""
 
+    def allows(self, effect: float) -> bool:
+        return math.isfinite(effect) and self.low <= effect <= self.high and (effect > 0 or not self.ratio)
+
 
 @dataclass(frozen=True)
 class Setting:

@@ -49,6 +49,13 @@ def sd_within(values: Numbers, by: Codes) -> float:
     return math.sqrt(squares / df) if df and squares > 0 else math.nan
 
 
+def as_logistic(normal: Numbers) -> Numbers:
+    """The standard logistic values at the same quantiles."""
+    from scipy.special import log_ndtr
+
+    return np.asarray(log_ndtr(normal) - log_ndtr(-normal))
+
+
 def usual_sd(column: Column) -> float:
     low, high = column.range or (None, None)
     if low is not None and high is not None and high > low:

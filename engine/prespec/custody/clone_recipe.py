@@ -17,6 +17,7 @@ from prespec.records.base import Part
 from prespec.stats.cloning.cloner import Keep, Ladder
 from prespec.tables.cells import number_text
 from prespec.tables.declarations import Dataset
+from prespec.tables.frames import frame_bytes
 from prespec.tables.preparing import without_excluded
 from prespec.tables.reading import read_table
 from prespec.tables.table import Coded, Table, present
@@ -83,7 +84,7 @@ class CloneRecipe(Cloned):
         needed = retained | {name: column for name, column in dataset.declared.items() if column.exclude}
         if lacking := [name for name in needed if name not in real.columns]:
             raise DataError(f"the table lacks {listed(lacking)}")
-        text = real[list(needed)].convert_dtypes().to_csv(index=False).encode()
+        text = frame_bytes(real[list(needed)], self.dataset)
         table = without_excluded(read_table(text, needed, name="the table", spellings=self.spellings)[0], dataset)[0]
         if check_fingerprint and fingerprint(table, self.actions) != self.fingerprint:
             help = "read labels as text (`dtype=str`); for a table that has changed, pass `check_fingerprint=False`"

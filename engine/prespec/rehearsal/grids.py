@@ -47,4 +47,4 @@ def grid(scale: Scale, tallies: Tallies) -> list[float]:
         return [scale.none]
     digits = 1 - math.floor(math.log10(effect(low + (high - low) / POINTS) - effect(low)))
     points = (round(effect(float(at)), digits) for at in np.linspace(low, high, POINTS))
-    return sorted({at + 0.0 for at in points if scale.low <= at <= scale.high and (at > 0 or not scale.ratio)})
+    return sorted({at + 0.0 for at in points if scale.allows(at)})

@@ -62,7 +62,7 @@ def rehearse(
     for effect in (*asked, *assumed.effects, *planned):
         check_effect(stage.planter, effect)
     bounds = margins(plan, main.primary, decision.pass_if).get(scale.statistic or "", ())
-    nulls = [at for at in bounds if scale.low <= at <= scale.high and (at > 0 or not scale.ratio)] or [scale.none]
+    nulls = [at for at in bounds if scale.allows(at)] or [scale.none]
     if not asked:
         usual = [max(1, round(size * factor)) for factor in (0.5, 0.75, 1.5, 2)] * main.units.resizable
         sizes = sizes or list(assumed.sizes) or usual

@@ -53,7 +53,7 @@ class Simulator:
         self.piloted: dict[str, dict[str, float]] = deepcopy(planned.piloted) if planned else {}
         self.plan, self.root, self.primary, self.dataset = plan, root, primary, plan.datasets[root]
         self.assumed, self.told = plan.spec.rehearsal or Assumptions(), list[str]()
-        names = [name for name in plantable(plan) if root_of(plan, plantable(plan)[name]) == root]
+        names = [name for name, dataset in plantable(plan).items() if root_of(plan, dataset) == root]
         names.sort(key=lambda name: (name != primary, name not in self.assumed.also))
         needs = self._needs(names[0]) if names else Needs()
         rows, known = self._from_files(given) if root in given else self._from_spec(needs)
@@ -194,7 +194,7 @@ class Simulator:
 
 def check_effect(planter: Planter, effect: float) -> float:
     scale = planter.scale
-    if not (np.isfinite(effect) and scale.low <= effect <= scale.high) or (scale.ratio and effect <= 0):
+    if not scale.allows(effect):
         bounds = "be above 0" if scale.ratio else f"lie between {scale.low:.4g} and {scale.high:.4g}"
         message = f"an effect of {effect:.15g} cannot be planted: the {scale.words} must {bounds}"
         raise UsageError(message, f"no effect is {figure(scale.none)}")

@@ -8,6 +8,7 @@ import numpy as np
 from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.panel.options import PanelAudit
 from prespec.analyses.planting import Needs, Planter, Scale, Setting
+from prespec.analyses.variation import means_by
 from prespec.errors import UsageError
 from prespec.gates.base import Panels
 from prespec.tables.declarations import Dataset
@@ -56,15 +57,11 @@ def _by_feature(values: Numbers, features: np.ndarray, groups: np.ndarray) -> tu
     """For each row: its feature's mean, its SD within groups, and the row's standardised residual."""
     known, cells = ~np.isnan(values), features.astype(np.int64) * (groups.max() + 1) + groups
     with np.errstate(all="ignore"):
-
-        def mean(of: Numbers, by: np.ndarray) -> Numbers:
-            return np.asarray((np.bincount(by, np.where(known, of, 0)) / np.bincount(by, known))[by])
-
-        residuals, sizes = values - mean(values, cells), np.bincount(cells, known)[cells]
-        spread = np.sqrt(mean(residuals**2, features) / mean((sizes - 1) / sizes, features))
+        residuals, sizes = values - means_by(values, cells), np.bincount(cells, known)[cells]
+        freedom = np.where(known, (sizes - 1) / sizes, np.nan)
+        spread = np.sqrt(means_by(residuals**2, features) / means_by(freedom, features))
         standard = residuals / spread
-        level = np.nan_to_num(mean(values, features))
-    return level, np.where(spread > 0, spread, 1), standard
+    return np.nan_to_num(means_by(values, features)), np.where(spread > 0, spread, 1), standard
 
 
 def _mean_correlation(standard: Numbers, samples: np.ndarray) -> float:

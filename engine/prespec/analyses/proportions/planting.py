@@ -3,12 +3,22 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import expit, log_ndtr
+from scipy.special import expit
 
 from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.planting import Needs, Planter, Scale, Setting
 from prespec.analyses.proportions.options import Proportions
-from prespec.analyses.variation import LOGISTIC_SD, Blurred, Groupings, Noise, Pilot, assume_share, mean_of, means_by
+from prespec.analyses.variation import (
+    LOGISTIC_SD,
+    Blurred,
+    Groupings,
+    Noise,
+    Pilot,
+    as_logistic,
+    assume_share,
+    mean_of,
+    means_by,
+)
 from prespec.gates.base import Panels
 from prespec.tables.declarations import Dataset
 from prespec.tables.ordering import group_codes
@@ -35,8 +45,7 @@ class RiskPlanter(Planter):
         self.law = Blurred(expit, self.groupings.sd())
 
     def draw(self, effect: float, rows: Table, rng: np.random.Generator) -> Mapping[str, Values]:
-        normal = self.noise.draw(rng)
-        latent = log_ndtr(normal) - log_ndtr(-normal) + self.groupings.draw(rng)
+        latent = as_logistic(self.noise.draw(rng)) + self.groupings.draw(rng)
         return {self.outcomes[0]: (self.law.below(latent) < self.risk + effect * self.case).astype(float)}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import log_ndtr, logit, ndtr
+from scipy.special import logit, ndtr
 
 from prespec.analyses.assumptions import Assumptions
 from prespec.analyses.model_planting import NormalPlanter, arms_of, expected_of, fitted_to_pilot, noise_of
@@ -16,6 +16,7 @@ from prespec.analyses.variation import (
     LOGISTIC_SD,
     Groupings,
     Pilot,
+    as_logistic,
     assume_share,
     mean_of,
 )
@@ -69,7 +70,7 @@ class _RatioPlanter(Planter):
         normal = self.noise.draw(rng)
         link = self.start + math.log(effect) * self.pattern.of(rows) + self.groupings.draw(rng)
         if self.binary:
-            return {self.outcomes[0]: (log_ndtr(normal) - log_ndtr(-normal) < link).astype(float)}
+            return {self.outcomes[0]: (as_logistic(normal) < link).astype(float)}
         from scipy.stats import poisson
 
         means = np.minimum(np.exp(np.minimum(link, 600)) * np.nan_to_num(self._exposure(rows), nan=1), _MOST_EVENTS)
