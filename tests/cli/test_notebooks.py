@@ -117,3 +117,9 @@ def test_text_that_the_console_cannot_encode_is_escaped(study):
     command = [sys.executable, "-m", "prespec", "run", study.spec]
     done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
     assert rb"Does the \u03b2 panel" in done.stdout
+
+
+def test_the_sealed_file_as_a_frame_is_no_pilot(study):
+    frame = pd.read_csv(study.root / "data.csv")
+    with pytest.raises(prespec.RefusedError, match="is sealed data"):
+        prespec.rehearse(study.spec, effects=1, replicates=1, data={"serum": frame})

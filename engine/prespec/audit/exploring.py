@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from prespec.audit.contacts import record_contact, with_witnessed
 from prespec.audit.data import Given, check_names, fetch_files, parse
-from prespec.audit.guarding import framed_from_sealed, sealed_by, still_sealed, unopened_inputs
+from prespec.audit.guarding import sealed_stand_in, still_sealed, unopened_inputs
 from prespec.audit.outputs import table_files, writable_folder, write_tables
 from prespec.audit.progress import Progress, quiet
 from prespec.audit.stand_ins import note_explored
@@ -54,7 +54,7 @@ def exploration(
     for name, file in files.items():
         if name not in given:
             check_pin(file.content, file.digest, resolved.datasets[name].sha256, file.shown)
-        if held := sealed_by(draft, ledger, file.path, file.digest) or framed_from_sealed(draft, name, file):
+        if held := sealed_stand_in(draft, ledger, name, file):
             if not open:
                 raise still_sealed(file.shown, held.holder)
             holders.add(held.holder)

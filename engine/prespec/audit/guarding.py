@@ -73,7 +73,12 @@ def known_as(draft: Draft, ledger: Ledger, data: Data) -> list[tuple[str, str]]:
     return list(dict.fromkeys(found))
 
 
-def framed_from_sealed(draft: Draft, name: str, file: DataFile) -> Held | None:
+def sealed_stand_in(draft: Draft, ledger: Ledger, name: str, file: DataFile) -> Held | None:
+    """Whether what was given for a dataset, as a file or as a frame, is really sealed data."""
+    return sealed_by(draft, ledger, file.path, file.digest) or _framed_from_sealed(draft, name, file)
+
+
+def _framed_from_sealed(draft: Draft, name: str, file: DataFile) -> Held | None:
     """`pandas.read_csv` of the sealed file is the easiest way to open it by accident."""
     plan, dataset = draft.plan, draft.plan.spec.datasets[name]
     if file.path != NOWHERE or not dataset.sealed:

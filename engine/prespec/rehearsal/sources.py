@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from prespec.audit.contacts import with_witnessed
 from prespec.audit.data import DataFile, Given, check_names, fetch_given
-from prespec.audit.guarding import sealed_by, still_sealed, unopened_inputs
+from prespec.audit.guarding import sealed_stand_in, still_sealed, unopened_inputs
 from prespec.audit.stand_ins import note_explored, noted_as_revealing
 from prespec.errors import AbsentColumnsError, RefusedError
 from prespec.records.events import Touched
@@ -41,8 +41,8 @@ def read_sources(draft: Draft, ledger: Ledger, given: Given) -> Sources:
     for key, frozen in unopened_inputs(draft, ledger):
         raise still_sealed(spec.path_of(key), frozen.holder)
     files = {name: fetch_given(name, given) for name in sorted(given)}
-    for file in files.values():
-        if held := sealed_by(draft, ledger, file.path, file.digest):
+    for name, file in files.items():
+        if held := sealed_stand_in(draft, ledger, name, file):
             help = "give a design table, a pilot's own data, or a blind clone from `prespec clone`"
             raise RefusedError(still_sealed(file.shown, held.holder).message, help)
     tables = {name: _read(draft.plan, name, file) for name, file in files.items()}

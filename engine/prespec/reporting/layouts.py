@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from prespec.analyses.drawing import design_columns
 from prespec.audit.contacts import with_witnessed
 from prespec.audit.data import DataFile, Given, check_names, fetch_given, read_file
-from prespec.audit.guarding import sealed_by, unopened_inputs
+from prespec.audit.guarding import sealed_stand_in, unopened_inputs
 from prespec.errors import RefusedError, UsageError
 from prespec.reporting.subject import Subject, stay_sealed
 from prespec.spec.loading import Draft, load
@@ -68,8 +68,8 @@ def _stand_ins(subject: Subject, given: Given) -> dict[str, DataFile]:
     draft = subject.frozen if isinstance(subject.frozen, Draft) else load(subject.place)
     ledger = with_witnessed(draft, subject.ledger)
     files = {name: fetch_given(name, given) for name in given}
-    for file in files.values():
-        if held := sealed_by(draft, ledger, file.path, file.digest):
+    for name, file in files.items():
+        if held := sealed_stand_in(draft, ledger, name, file):
             raise _sealed(file.shown, held.holder)
     return files
 
